@@ -1,0 +1,5 @@
+foreach(source quickstart.cpp llama_swiglu.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE sluice::sluice)
+endforeach()

@@ -1,0 +1,34 @@
+#include "runtime/context.h"
+
+#include <cstdlib>
+#include <new>
+
+sluice_status sluice_context_create(sluice_context **context) {
+  if (context == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  // Not operator new, which would need libstdc++.
+  void *memory = std::malloc(sizeof(sluice_context));
+  *context = memory == nullptr ? nullptr : new (memory) sluice_context;
+  return memory == nullptr ? SLUICE_ERROR_OUT_OF_MEMORY : SLUICE_OK;
+}
+
+void sluice_context_destroy(sluice_context *context) { std::free(context); }
+
+sluice_status sluice_context_set_target(sluice_context *context, const char *name) {
+  if (context == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  const auto target = name == nullptr ? sluice::TargetChoice() : sluice::find_target(name);
+  if (target.status() == SLUICE_OK) context->forced_target = target;
+  return target.status();
+}
+
+sluice_status sluice_context_set_streaming_threshold(sluice_context *context, size_t bytes) {
+  if (context == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  context->streaming_threshold = bytes;
+  return SLUICE_OK;
+}
+
+sluice_status sluice_context_target(const sluice_context *context, const char **name) {
+  if (name == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  const auto target = (context == nullptr ? sluice::kDefaultContext : *context).cpu_target();
+  *name = target.status() == SLUICE_OK ? sluice_target_name(target.index()) : nullptr;
+  return target.status();
+}

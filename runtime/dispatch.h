@@ -1,0 +1,26 @@
+// The path from an API function to a back end.
+#pragma once
+
+#include "runtime/context.h"
+#include "runtime/cpu/run.h"
+#include "runtime/op.h"
+#include "runtime/validate.h"
+
+namespace sluice {
+
+template <size_t Inputs, size_t Outputs>
+[[gnu::always_inline]] inline sluice_status dispatch(const sluice_context *context, const Op &op,
+                                                     const Views<Inputs, Outputs> &views,
+                                                     const float *parameters = nullptr) {
+  const sluice_context &settings = context == nullptr ? kDefaultContext : *context;
+  const TargetChoice target = settings.cpu_target();
+  if (target.status() != SLUICE_OK) return target.status();
+  Call call;
+  const sluice_status status = validate(views, call);
+  if (status != SLUICE_OK || call.rows == 0) return status;
+  call.parameters = parameters;
+  run_on_cpu(op.cpu_kernels[target.index()][call.dtype - 1], call, settings.streaming_threshold);
+  return SLUICE_OK;
+}
+
+}  // namespace sluice

@@ -1,0 +1,191 @@
+// Sluice for C++20: takes spans and containers, deduces their types and throws on failure.
+#pragma once
+
+#include <sluice/sluice.h>
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <ranges>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+namespace sluice {
+
+class Error : public std::runtime_error {
+ public:
+  explicit Error(sluice_status status)
+      : std::runtime_error(sluice_status_message(status)), status_(status) {}
+  [[nodiscard]] sluice_status status() const { return status_; }
+
+ private:
+  sluice_status status_;
+};
+
+inline void check(sluice_status status) {
+  if (status != SLUICE_OK) throw Error(status);
+}
+
+// Storage for the 16-bit types.
+struct f16 {
+  uint16_t bits;
+};
+struct bf16 {
+  uint16_t bits;
+};
+
+// Specialise this to pass a 16-bit type of your own.
+template <typename T>
+struct dtype_of;
+template <>
+struct dtype_of<float> : std::integral_constant<sluice_dtype, SLUICE_F32> {};
+template <>
+struct dtype_of<f16> : std::integral_constant<sluice_dtype, SLUICE_F16> {};
+template <>
+struct dtype_of<bf16> : std::integral_constant<sluice_dtype, SLUICE_BF16> {};
+#ifdef __FLT16_MAX__
+template <>
+struct dtype_of<_Float16> : std::integral_constant<sluice_dtype, SLUICE_F16> {};
+#endif
+#ifdef __STDCPP_BFLOAT16_T__
+template <>
+struct dtype_of<decltype(0.0bf16)> : std::integral_constant<sluice_dtype, SLUICE_BF16> {};
+#endif
+
+template <typename T>
+concept Storable = requires { dtype_of<std::remove_const_t<T>>::value; };
+
+// Elements in rows and columns, as in the C API.
+template <Storable T>
+struct Matrix {
+  T *data;
+  int64_t rows, cols, row_stride, col_stride = 1, offset = 0;
+};
+
+template <typename R>
+concept Contiguous = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
+                     Storable<std::ranges::range_value_t<R>>;
+
+// A range as dense rows of `cols` elements. Throws unless they divide it.
+template <Contiguous R>
+auto matrix(R &&range, int64_t cols) {
+  const auto size = static_cast<int64_t>(std::ranges::size(range));
+  if (cols < 0) throw Error(SLUICE_ERROR_NEGATIVE_SHAPE);
+  if (cols == 0 ? size != 0 : size % cols != 0) throw Error(SLUICE_ERROR_SHAPE_MISMATCH);
+  using T = std::remove_reference_t<std::ranges::range_reference_t<R>>;
+  return Matrix<T>{std::ranges::data(range), cols == 0 ? 0 : size / cols, cols, cols};
+}
+
+// The two halves, each `cols` wide, of rows laid out [first... | second...].
+template <Contiguous R>
+auto packed(R &&range, int64_t cols) {
+  auto first = matrix(range, cols);
+  if (first.rows % 2 != 0) throw Error(SLUICE_ERROR_SHAPE_MISMATCH);
+  first.rows /= 2;
+  first.row_stride = first.rows == 0 ? 0 : 2 * cols;
+  auto second = first;
+  second.offset = cols;
+  return std::pair(first, second);
+}
+
+// The same for rows laid out [first, second, first, second...].
+template <Contiguous R>
+auto interleaved(R &&range, int64_t cols) {
+  auto halves = packed(range, cols);
+  halves.first.col_stride = halves.second.col_stride = 2;
+  halves.second.offset = 1;
+  return halves;
+}
+
+// Owns a sluice_context, and converts to a pointer to it.
+class Context {
+ public:
+  Context() {
+    sluice_context *created = nullptr;
+    check(sluice_context_create(&created));
+    context_.reset(created);
+  }
+  explicit Context(sluice_context *owned) : context_(owned) {}
+
+  void set_target(const char *name) { check(sluice_context_set_target(get(), name)); }
+  void set_streaming_threshold(size_t bytes) {
+    check(sluice_context_set_streaming_threshold(get(), bytes));
+  }
+
+  [[nodiscard]] sluice_context *get() const { return context_.get(); }
+  operator const sluice_context *() const { return get(); }
+
+ private:
+  struct Destroy {
+    void operator()(sluice_context *context) const { sluice_context_destroy(context); }
+  };
+  std::unique_ptr<sluice_context, Destroy> context_;
+};
+
+inline const char *target(const sluice_context *context = nullptr) {
+  const char *name = nullptr;
+  check(sluice_context_target(context, &name));
+  return name;
+}
+
+namespace detail {
+
+template <Storable T>
+Matrix<T> as_matrix(const Matrix<T> &matrix) {
+  return matrix;
+}
+
+template <Contiguous R>
+auto as_matrix(R &&range) {
+  using T = std::remove_reference_t<std::ranges::range_reference_t<R>>;
+  const auto size = static_cast<int64_t>(std::ranges::size(range));
+  return Matrix<T>{std::ranges::data(range), 1, size, size};
+}
+
+template <typename A>
+using Pointee = std::remove_pointer_t<decltype(as_matrix(std::declval<A &>()).data)>;
+
+template <typename View, typename A>
+View view(A &tensor) {
+  const auto m = as_matrix(tensor);
+  constexpr sluice_dtype kDtype = dtype_of<std::remove_const_t<Pointee<A>>>::value;
+  return {m.data, kDtype, m.rows, m.cols, m.row_stride, m.col_stride, m.offset};
+}
+
+sluice_input in(auto &tensor) { return view<sluice_input>(tensor); }
+sluice_output out(auto &tensor) { return view<sluice_output>(tensor); }
+
+}  // namespace detail
+
+// A Matrix, or a contiguous range taken as one row.
+template <typename A>
+concept Tensor = requires(A &tensor) { detail::as_matrix(tensor); };
+
+// A writable tensor with the element type of the inputs.
+template <typename A, typename... Inputs>
+concept OutputFor = Tensor<A> && (std::same_as<detail::Pointee<A>,
+                                               std::remove_const_t<detail::Pointee<Inputs>>> && ...);
+
+template <Tensor X, OutputFor<X> Y>
+void silu(X &&x, Y &&y, const sluice_context *context = nullptr) {
+  check(sluice_silu(context, detail::in(x), detail::out(y)));
+}
+
+template <Tensor X, OutputFor<X> Y>
+void swish(X &&x, float beta, Y &&y, const sluice_context *context = nullptr) {
+  check(sluice_swish(context, detail::in(x), beta, detail::out(y)));
+}
+
+template <Tensor G, Tensor U, OutputFor<G, U> Y>
+void swiglu(G &&gate, U &&up, const sluice_gating &gating, Y &&y,
+            const sluice_context *context = nullptr) {
+  check(sluice_swiglu(context, detail::in(gate), detail::in(up), &gating, detail::out(y)));
+}
+
+template <Tensor G, Tensor U, OutputFor<G, U> Y>
+void swiglu(G &&gate, U &&up, Y &&y, const sluice_context *context = nullptr) {
+  check(sluice_swiglu(context, detail::in(gate), detail::in(up), nullptr, detail::out(y)));
+}
+
+}  // namespace sluice

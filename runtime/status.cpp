@@ -1,0 +1,35 @@
+#include <sluice/sluice.h>
+
+const char *sluice_status_message(sluice_status status) {
+  switch (status) {
+    case SLUICE_OK: return "success";
+    case SLUICE_ERROR_NULL_POINTER:
+      return "a required pointer is null; only an empty view may have null data";
+    case SLUICE_ERROR_UNKNOWN_DTYPE:
+      return "a view's dtype is not SLUICE_F32, SLUICE_F16 or SLUICE_BF16";
+    case SLUICE_ERROR_DTYPE_MISMATCH: return "the views have different dtypes";
+    case SLUICE_ERROR_NEGATIVE_SHAPE: return "a view has a negative number of rows or columns";
+    case SLUICE_ERROR_SHAPE_MISMATCH:
+      return "the views have different shapes; to broadcast an input, give it a stride of 0";
+    case SLUICE_ERROR_NEGATIVE_STRIDE: return "a view has a negative stride";
+    case SLUICE_ERROR_NEGATIVE_OFFSET: return "a view has a negative offset";
+    case SLUICE_ERROR_EXTENT_OVERFLOW:
+      return "a view's shape, strides and offset reach past the end of the address space";
+    case SLUICE_ERROR_OVERLAP:
+      return "an output overlaps another view; it may only be exactly an input, or interleave with "
+             "another view at equal strides";
+    case SLUICE_ERROR_SELF_OVERLAP:
+      return "an output's strides put two of its elements at the same address";
+    case SLUICE_ERROR_INVALID_BETA: return "beta is infinite or NaN";
+    case SLUICE_ERROR_INVALID_GATING:
+      return "the gating needs a positive up_limit, a finite up_offset and a gate_max that is not "
+             "NaN; start from sluice_gating_default()";
+    case SLUICE_ERROR_UNKNOWN_TARGET:
+      return "this library has no CPU target of the name given in SLUICE_TARGET or to "
+             "sluice_context_set_target(); sluice_target_name() lists them";
+    case SLUICE_ERROR_UNSUPPORTED_TARGET:
+      return "this CPU or operating system lacks instructions that the target needs";
+    case SLUICE_ERROR_OUT_OF_MEMORY: return "there is not enough memory to create the context";
+  }
+  return "not a Sluice status";
+}

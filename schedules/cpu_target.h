@@ -1,0 +1,42 @@
+// What a CPU target decides: its loop structure and its instructions. Each file under targets/
+// registers one.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "schedules/lowering/instructions.h"
+
+namespace sluice {
+
+struct LoopSchedule {
+  int tile;                // elements per iteration
+  int prefetch_bytes = 0;  // how far ahead the inputs are fetched; 0 leaves it to the hardware
+};
+
+struct CpuTarget {
+  std::string name;
+  // The architecture and features. Its operating system is replaced by the one being built for.
+  Halide::Target halide;
+  bool native_scaling = false;  // has the fraction and scale primitives
+  bool masked_edges = false;    // can load and store part of a register, of any element type
+  bool streams = false;         // has non-temporal stores worth using
+  std::function<LoopSchedule(Element, bool streaming)> loops;
+  std::function<std::vector<Selector>(Element)> selectors;
+
+  [[nodiscard]] int register_bytes() const { return halide.natural_vector_size<float>() * 4; }
+};
+
+struct RegisterCpuTarget {
+  explicit RegisterCpuTarget(CpuTarget (*describe)());
+};
+
+// `name` is a registered target or any Halide target string. `platform` is the arch-bits-os that
+// the library is for. Throws if the two do not fit.
+CpuTarget find_cpu_target(const std::string &name, const Halide::Target &platform);
+
+// Portable primitives and a plain vector loop, for whatever Halide can compile.
+CpuTarget portable_target(const std::string &name, const Halide::Target &halide);
+
+}  // namespace sluice

@@ -1,0 +1,35 @@
+// The table of CPU kernels: which variants exist for an op on a target, and how each is scheduled.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/kernel.h"
+#include "schedules/cpu_target.h"
+
+namespace sluice {
+
+struct KernelSpec {
+  std::string op;
+  Element element;
+  Variant variant;
+  LoopSchedule loops;
+  std::string symbol;
+
+  [[nodiscard]] bool streaming() const {
+    return variant == kDenseStreaming || variant == kInterleavedStreaming;
+  }
+  [[nodiscard]] bool interleaved() const {
+    return variant == kInterleaved || variant == kInterleavedStreaming;
+  }
+};
+
+std::string element_name(Element element);
+
+std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target);
+
+// C++ source for the runtime: one op's kernels on every target, and the list of targets.
+std::string kernel_table_source(const std::string &op, const std::vector<CpuTarget> &targets);
+std::string target_table_source(const std::vector<CpuTarget> &targets);
+
+}  // namespace sluice

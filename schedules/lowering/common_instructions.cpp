@@ -1,0 +1,122 @@
+// The selectors that several targets share.
+#include "schedules/lowering/instructions.h"
+
+namespace sluice {
+namespace {
+
+using namespace Halide;
+using Internal::make_const;
+using Internal::Shuffle;
+
+Type like(const Type &type, const Expr &vector) { return type.with_lanes(vector.type().lanes()); }
+Expr as(const Type &type, const Expr &vector) { return reinterpret(like(type, vector), vector); }
+Expr to(const Type &type, const Expr &vector) { return cast(like(type, vector), vector); }
+
+constexpr int kExponentOne = 1 << 23;
+constexpr int kF16Rebias = (127 - 15) * kExponentOne;
+constexpr int kF16SmallestNormal = kF16Rebias + kExponentOne;
+
+Expr widen_f16(const Expr &stored) {
+  const Expr bits = to(Int(32), stored);
+  const Expr magnitude = (bits & 0x7fff) << 13;
+  const Expr subnormal = as(Float(32), magnitude + kF16SmallestNormal) - 0x1p-14F;
+  const Expr widened = select(magnitude < kExponentOne, as(Int(32), subnormal),
+                              magnitude < 31 * kExponentOne, magnitude + kF16Rebias,
+                              magnitude + 2 * kF16Rebias);
+  return as(Float(32), as(UInt(32), widened) | to(UInt(32), stored & 0x8000) << 16);
+}
+
+Expr narrow_f16(const Expr &value) {
+  constexpr int kOverflows = 0x477ff000;  // 65520
+  constexpr int kInfinity = 0x7f800000;
+  const Expr magnitude = as(Int(32), value) & 0x7fffffff;
+  // Next to 0.5, an f32's last bit is worth the smallest f16, so the addition does the rounding.
+  const Expr subnormal = as(Int(32), as(Float(32), magnitude) + 0.5F) - 126 * kExponentOne;
+  const Expr normal = (magnitude + (0xfff - kF16Rebias) + ((magnitude >> 13) & 1)) >> 13;
+  const Expr special = select(magnitude > kInfinity, make_const(magnitude.type(), 0x7e00),
+ make_const(magnitude.type(), 0x7c00));
+  const Expr narrowed =
+      select(magnitude < kF16SmallestNormal, subnormal, magnitude < kOverflows, normal, special);
+  return to(UInt(16), narrowed | ((as(Int(32), value) >> 16) & 0x8000));
+}
+
+Expr widen_pairs(const Exprs &args) {
+  const Expr pairs = reinterpret(UInt(32, args[0].type().lanes() / 2), args[0]);
+  const Expr high_half = make_const(pairs.type(), 0xffff0000U);
+  return as(Float(32), Shuffle::make_concat({pairs << 16, pairs & high_half}));
+}
+
+Expr narrow_pairs(const Exprs &args) {
+  const int lanes = args[0].type().lanes();
+  const auto halves = [&](int begin, int shift) {
+    const Expr rounded = round_to_bf16(Shuffle::make_slice(args[0], begin, 1, lanes / 2));
+    return reinterpret(UInt(16, lanes), rounded >> shift);
+  };
+  std::vector<int> blend(lanes);
+  for (int i = 0; i < lanes; ++i) blend[i] = i + i % 2 * lanes;
+  return Shuffle::make({halves(0, 16), halves(lanes / 2, 0)}, blend);
+}
+
+}  // namespace
+
+// Ties go away from zero: the value is already an approximation, so ties-to-even would buy nothing
+// for three more operations. A NaN cannot carry, as its low half is zero: it came from a bf16.
+Expr round_to_bf16(const Expr &value) { return as(UInt(32), value) + 0x8000; }
+
+Expr select_portable(Bridge & /*bridge*/, Primitive which, const Exprs &args) {
+  const Expr &a = args[0];
+  switch (which) {
+    case Primitive::fma:
+      return to(Float(32),
+                to(Float(64), a) * to(Float(64), args[1]) + to(Float(64), args[2]));
+    case Primitive::mul_add: return a * args[1] + args[2];
+    case Primitive::quotient:
+    case Primitive::rough_quotient: return a / args[1];
+    case Primitive::at_least: return select(a < args[1], args[1], a);
+    case Primitive::at_most: return select(args[1] < a, args[1], a);
+    case Primitive::widen_f32:
+    case Primitive::narrow_f32: return a;
+    case Primitive::widen_f16: return widen_f16(a);
+    case Primitive::narrow_f16: return narrow_f16(a);
+    case Primitive::widen_bf16: return as(Float(32), to(UInt(32), a) << 16);
+    case Primitive::narrow_bf16: return to(UInt(16), round_to_bf16(a) >> 16);
+    default: return {};
+  }
+}
+
+Expr select_fused(Bridge &bridge, Primitive which, const Exprs &args) {
+  if (which != Primitive::fma && which != Primitive::mul_add) return {};
+  return bridge.call(args[0].type(), "%r = call $R @llvm.fma($R %a, $R %b, $R %c)", args);
+}
+
+Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args) {
+  // Padded, because LLVM has no one-lane vector to match a scalar.
+  const int lanes = std::max(args[0].type().lanes(), 4);
+  const auto convert = [&](const Type &result, const std::string &code) {
+    return per_register(lanes, args, [&](const Exprs &padded) {
+      return bridge.call(result.with_lanes(lanes), code, padded);
+    });
+  };
+  switch (which) {
+    case Primitive::widen_f16:
+      return convert(Float(32),
+                     "%h = bitcast $A %a to <$N x half>\n  %r = fpext <$N x half> %h to $R");
+    case Primitive::narrow_f16:
+      return convert(UInt(16),
+                     "%h = fptrunc $A %a to <$N x half>\n  %r = bitcast <$N x half> %h to $R");
+    default: return {};
+  }
+}
+
+Selector select_paired_bf16(int f32_lanes) {
+  return [lanes = 2 * f32_lanes](Bridge &, Primitive which, const Exprs &args) -> Expr {
+    if (args[0].type().lanes() % lanes != 0) return {};
+    switch (which) {
+      case Primitive::widen_bf16: return per_register(lanes, args, widen_pairs);
+      case Primitive::narrow_bf16: return per_register(lanes, args, narrow_pairs);
+      default: return {};
+    }
+  };
+}
+
+}  // namespace sluice

@@ -1,0 +1,41 @@
+#include "schedules/pipeline.h"
+
+#include "schedules/kernel_table.h"
+
+namespace sluice {
+
+using namespace Halide;
+
+Target kernel_target(Target target) {
+  target.set_features(
+      {Target::StrictFloat, Target::NoRuntime, Target::NoAsserts, Target::NoBoundsQuery});
+  return target;
+}
+
+OpPipeline::OpPipeline(const std::string &op, Element element, bool native_scaling,
+                       const Target &target)
+    : target(kernel_target(target)) {
+  const auto generator = Internal::GeneratorRegistry::create(op, GeneratorContext(this->target));
+  generator->set_generatorparam_value("element", element_name(element));
+  generator->set_generatorparam_value("native_scaling", native_scaling ? "true" : "false");
+  pipeline = generator->build_pipeline();
+  output = pipeline.outputs().at(0);
+  col = output.args().at(0);
+  row = output.args().at(1);
+
+  for (const auto &info : generator->arginfos()) {
+    if (info.dir != Internal::ArgInfoDirection::Input) continue;
+    Parameter input = generator->input_parameter(info.name).at(0);
+    const auto kind = input.is_buffer() ? Argument::InputBuffer : Argument::InputScalar;
+    arguments.emplace_back(input.name(), kind, input.type(), input.dimensions(),
+                           input.get_argument_estimates());
+    if (!input.is_buffer()) continue;
+    input.set_min_constraint(0, 0);
+    input.set_min_constraint(1, 0);
+    inputs.push_back(input);
+  }
+  OutputImageParam first_output = output.output_buffers().at(0);
+  first_output.dim(0).set_min(0).dim(1).set_min(0);
+}
+
+}  // namespace sluice

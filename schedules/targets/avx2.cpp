@@ -1,0 +1,25 @@
+// AVX2 with FMA and F16C: Haswell, Zen and later. Its reciprocal estimate is too coarse even for
+// bf16, and refining it costs more than a divide, so every type divides.
+#include "schedules/cpu_target.h"
+
+namespace sluice {
+namespace {
+
+constexpr int kLanes = 8;
+
+CpuTarget describe() {
+  return {
+      .name = "avx2",
+      .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2"),
+      .streams = true,
+      .loops = [](Element, bool streaming) { return LoopSchedule{32, streaming ? 2048 : 0}; },
+      .selectors = [](Element) -> std::vector<Selector> {
+        return {select_paired_bf16(kLanes), select_hardware_f16, select_fused, select_portable};
+      },
+  };
+}
+
+const RegisterCpuTarget kRegistered(describe);
+
+}  // namespace
+}  // namespace sluice

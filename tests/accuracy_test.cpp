@@ -1,0 +1,109 @@
+// The error bounds, over the whole range.
+#include <cfloat>
+#include <cmath>
+
+#include "tests/backend_test.h"
+
+namespace sluice::testing {
+namespace {
+
+class Accuracy : public BackendTest {
+ protected:
+  // Every value of a 16-bit type, or about `count` of f32's, evenly spread over its bit patterns.
+  [[nodiscard]] Bits whole_range(size_t count) const {
+    if (type.size == 2) return consecutive(0, 1 << 16);
+    Bits values = consecutive(0, count, static_cast<uint32_t>(UINT32_MAX / count) | 1);
+    for (const uint32_t special : special_values(type)) values.push_back(special);
+    return values;
+  }
+
+  // Runs `first` through the first input, beside random values in any others.
+  void expect_within_bound(const Operation &op, const Bits &first, double wild = 0.3) {
+    std::vector<Bits> inputs{first};
+    while (std::ssize(inputs) < op.inputs) {
+      inputs.push_back(random_values(type, first.size(), wild, random));
+    }
+    const WorstError worst = worst_error(*backend, op, type, inputs);
+    EXPECT_LE(worst.ulp, op.bound(type)) << op.name << ": " << worst;
+  }
+
+  // Values whose product with beta covers the range in which the sigmoid matters.
+  Bits across_the_curve(float beta, size_t count) {
+    std::uniform_real_distribution<double> t(-150, 100);
+    Bits values(count);
+    for (uint32_t &value : values) value = type.encode(t(random) / beta);
+    return values;
+  }
+};
+
+TEST_P(Accuracy, OverTheWholeRange) {
+  for (const Operation &op : operations()) expect_within_bound(op, whole_range(1 << 20));
+}
+
+TEST_P(Accuracy, WhereActivationsLie) {
+  for (const Operation &op : operations()) {
+    expect_within_bound(op, random_values(type, 1 << 19, 0, random), 0);
+    expect_within_bound(op, across_the_curve(1, 1 << 18));
+  }
+}
+
+TEST_P(Accuracy, OnEveryCombinationOfSpecialValues) {
+  const Bits special = special_values(type);
+  for (const Operation &op : operations()) {
+    std::vector<Bits> inputs(op.inputs);
+    const auto count = static_cast<size_t>(std::pow(special.size(), op.inputs));
+    for (size_t combination = 0; combination < count; ++combination) {
+      size_t digits = combination;
+      for (Bits &input : inputs) {
+        input.push_back(special[digits % special.size()]);
+        digits /= special.size();
+      }
+    }
+    const WorstError worst = worst_error(*backend, op, type, inputs);
+    EXPECT_LE(worst.ulp, op.bound(type)) << op.name << ": " << worst;
+  }
+}
+
+TEST_P(Accuracy, ForEveryKindOfBeta) {
+  for (const float beta : {0.0F, -0.0F, 0x1p-10F, 0.1F, -0.25F, 1.0F, -3.3F, 10.0F, 0x1p10F,
+                           -0x1p10F, 1e-12F, 1e15F, 1e30F, -1e38F}) {
+    SCOPED_TRACE(beta);
+    expect_within_bound(swish(beta), whole_range(1 << 16));
+    if (beta != 0) expect_within_bound(swish(beta), across_the_curve(beta, 1 << 16));
+  }
+}
+
+TEST_P(Accuracy, ExtremeBetasGiveTheLimits) {
+  const auto swish_of = [&](double x, float beta) {
+    return backend->evaluate(swish(beta), type, {{type.encode(x)}})[0][0];
+  };
+  for (const double sign : {1.0, -1.0}) {
+    for (const float magnitude : {FLT_TRUE_MIN, FLT_MIN, 1e-30F, 1e30F, FLT_MAX}) {
+      const auto beta = static_cast<float>(sign * magnitude);
+      SCOPED_TRACE(beta);
+      EXPECT_EQ(swish_of(sign * INFINITY, beta), type.encode(sign * INFINITY));
+      EXPECT_EQ(swish_of(-sign * INFINITY, beta), type.encode(-sign * 0.0));
+      EXPECT_EQ(swish_of(0, beta), type.encode(0));
+      EXPECT_EQ(swish_of(sign * 3, beta), type.encode(sign * (magnitude < 1 ? 1.5 : 3)));
+      EXPECT_EQ(swish_of(-sign * 3, beta), type.encode(-sign * (magnitude < 1 ? 1.5 : 0)));
+    }
+  }
+}
+
+TEST_P(Accuracy, ForEveryKindOfGating) {
+  for (const sluice_gating &gating :
+       {sluice_gating_default(), sluice_gating_deepseek(), sluice_gating{-0.5F, 3, 2, -1.25F},
+        sluice_gating{0, INFINITY, 1e30F, 0.1F}, sluice_gating{1, -95, INFINITY, 0},
+        sluice_gating{0x1p-10F, INFINITY, INFINITY, 0}, sluice_gating{1, INFINITY, 1, 1e30F},
+        sluice_gating{1, -INFINITY, 1, 0}}) {
+    SCOPED_TRACE(::testing::Message() << gating.beta << " " << gating.gate_max << " "
+                                      << gating.up_limit << " " << gating.up_offset);
+    expect_within_bound(swiglu("gated", gating), whole_range(1 << 16));
+    expect_within_bound(swiglu("gated", gating), random_values(type, 1 << 16, 0, random));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Accuracy, every_type_on(backend_names()), backend_test_name);
+
+}  // namespace
+}  // namespace sluice::testing

@@ -1,0 +1,120 @@
+// Contexts, statuses, view constructors and the C++ wrapper.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <set>
+#include <sluice/sluice.hpp>
+
+#include "tests/support/backend.h"
+
+namespace sluice {
+namespace {
+
+constexpr float kSiluOfOne = 0.7310585786F;
+
+TEST(Status, EachHasItsOwnMessage) {
+  std::set<std::string> messages;
+  for (int status = SLUICE_OK; status <= SLUICE_ERROR_OUT_OF_MEMORY; ++status) {
+    EXPECT_TRUE(messages.insert(sluice_status_message(static_cast<sluice_status>(status))).second);
+  }
+  EXPECT_FALSE(messages.contains("not a Sluice status"));
+}
+
+TEST(Context, KeepsItsTargetWhenANameIsRefused) {
+  Context context;
+  const std::string last = testing::cpu_target_names().back();
+  context.set_target(last.c_str());
+  EXPECT_EQ(sluice_context_set_target(context.get(), "avx1024"), SLUICE_ERROR_UNKNOWN_TARGET);
+  EXPECT_EQ(target(context), last);
+  context.set_target(nullptr);
+  EXPECT_STREQ(target(context), target());
+}
+
+TEST(Context, RefusesNullPointers) {
+  EXPECT_EQ(sluice_context_create(nullptr), SLUICE_ERROR_NULL_POINTER);
+  EXPECT_EQ(sluice_context_set_target(nullptr, "avx2"), SLUICE_ERROR_NULL_POINTER);
+  EXPECT_EQ(sluice_context_set_streaming_threshold(nullptr, 0), SLUICE_ERROR_NULL_POINTER);
+  EXPECT_EQ(sluice_context_target(nullptr, nullptr), SLUICE_ERROR_NULL_POINTER);
+  sluice_context_destroy(nullptr);
+}
+
+TEST(Context, TheDefaultIsTheFirstTargetThatRuns) {
+  if (std::getenv("SLUICE_TARGET") != nullptr) GTEST_SKIP() << "SLUICE_TARGET sets the default";
+  const Context context;
+  const auto names = testing::cpu_target_names();
+  const auto first = std::ranges::find_if(names, [&](const std::string &name) {
+    return sluice_context_set_target(context.get(), name.c_str()) == SLUICE_OK;
+  });
+  ASSERT_NE(first, names.end());
+  EXPECT_EQ(target(), *first);
+}
+
+TEST(Views, AnOverlapOfPartOfAnElementIsRefused) {
+  std::array<std::byte, 64> bytes{};
+  const sluice_input x{bytes.data(), SLUICE_F32, 1, 4, 0, 2, 0};
+  for (const int distance : {1, 3, 5, 7}) {
+    EXPECT_EQ(sluice_silu(nullptr, x, {&bytes[distance], SLUICE_F32, 1, 4, 0, 2, 0}),
+              SLUICE_ERROR_OVERLAP);
+  }
+}
+
+TEST(Views, ConstructorsDescribeEachHalf) {
+  const auto steps = [](const auto &view) {
+    return std::array{view.rows, view.cols, view.row_stride, view.col_stride, view.offset};
+  };
+  using Steps = std::array<int64_t, 5>;
+  EXPECT_EQ(steps(sluice_dense_input(nullptr, SLUICE_F16, 2, 3)), (Steps{2, 3, 3, 1, 0}));
+  EXPECT_EQ(steps(sluice_packed_input(nullptr, SLUICE_F16, 2, 3, SLUICE_FIRST)), (Steps{2, 3, 6, 1, 0}));
+  EXPECT_EQ(steps(sluice_packed_output(nullptr, SLUICE_F16, 2, 3, SLUICE_SECOND)), (Steps{2, 3, 6, 1, 3}));
+  EXPECT_EQ(steps(sluice_interleaved_output(nullptr, SLUICE_F16, 2, 3, SLUICE_FIRST)), (Steps{2, 3, 6, 2, 0}));
+  EXPECT_EQ(steps(sluice_interleaved_input(nullptr, SLUICE_F16, 2, 3, SLUICE_SECOND)), (Steps{2, 3, 6, 2, 1}));
+}
+
+TEST(Wrapper, TakesContainersAndSpans) {
+  const std::vector<float> x{0, 1};
+  std::array<float, 2> y{};
+  silu(x, y);
+  EXPECT_FLOAT_EQ(y[1], kSiluOfOne);
+  swish(std::span(x), 0, std::span(y), Context());
+  EXPECT_FLOAT_EQ(y[1], 0.5F);
+  swiglu(x, y, y);
+  EXPECT_FLOAT_EQ(y[1], kSiluOfOne / 2);
+}
+
+TEST(Wrapper, DeducesSixteenBitTypes) {
+  std::vector<bf16> brain{{0x3f80}};
+  std::vector<f16> half{{0x3c00}};
+  silu(brain, brain);
+  silu(half, half);
+  EXPECT_EQ(brain[0].bits, testing::kBF16.encode(kSiluOfOne));
+  EXPECT_EQ(half[0].bits, testing::kF16.encode(kSiluOfOne));
+}
+
+TEST(Wrapper, SplitsPackedAndInterleavedTensors) {
+  const std::vector<float> both{1, 1, 2, 3, 1, 9, 4, 5};
+  std::vector<float> y(4);
+  const auto [gate, up] = packed(both, 2);
+  swiglu(gate, up, matrix(y, 2));
+  EXPECT_FLOAT_EQ(y[1], kSiluOfOne * 3);
+  EXPECT_FLOAT_EQ(y[2], kSiluOfOne * 4);
+  const auto [even, odd] = interleaved(both, 2);
+  swiglu(even, odd, {1, 7, 7, 0}, matrix(y, 2));
+  EXPECT_FLOAT_EQ(y[2], kSiluOfOne * 7);
+}
+
+TEST(Wrapper, ThrowsTheStatus) {
+  std::vector<float> three(3);
+  std::vector<float> four(4);
+  try {
+    silu(three, four);
+    FAIL() << "accepted different lengths";
+  } catch (const Error &error) {
+    EXPECT_EQ(error.status(), SLUICE_ERROR_SHAPE_MISMATCH);
+  }
+  EXPECT_THROW(matrix(three, 2), Error);
+  EXPECT_THROW(matrix(three, 0), Error);
+  EXPECT_THROW(packed(four, 4), Error);
+}
+
+}  // namespace
+}  // namespace sluice

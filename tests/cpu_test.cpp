@@ -1,0 +1,112 @@
+// What only a CPU has: streaming stores, floating-point state and a flat address space.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <cstring>
+#include <thread>
+
+#include "tests/layout_test.h"
+
+namespace sluice::testing {
+namespace {
+
+using Cpu = LayoutTest;
+
+TEST_P(Cpu, StreamingStoresAtEveryAlignment) {
+  ASSERT_EQ(sluice_context_set_streaming_threshold(backend->context(), 0), SLUICE_OK);
+  constexpr auto kOnAPage = Buffer::Guard::before;
+  for (const Operation &op : operations()) {
+    for (int64_t offset = 0; offset < 33; ++offset) {
+      const int64_t cols = 2100 + offset;
+      expect_same_as_dense_with(op, [&] { return view(3, cols, cols + 5, 1, offset, kOnAPage); });
+    }
+    for (const int64_t stride : {128, 129}) {
+      expect_same_as_dense_with(op, [&] { return view(300, 100, stride, 1, 0, kOnAPage); });
+    }
+    if (op.inputs < 2) continue;
+    std::vector<View> interleaved{view(2, 3000, 6000, 2), view(2, 3000, 6000, 2)};
+    while (std::ssize(interleaved) < op.operands()) interleaved.push_back(view(2, 3000, 3001, 1));
+    expect_same_as_dense(op, interleaved);
+  }
+}
+
+TEST_P(Cpu, PointersNeedNoAlignment) {
+  ASSERT_EQ(sluice_context_set_streaming_threshold(backend->context(), 0), SLUICE_OK);
+  constexpr int64_t kCount = 3000;
+  const Bits values = random_values(type, kCount, 0, random);
+  std::vector<std::byte> x(kCount * type.size + 1);
+  std::vector<std::byte> y(x.size());
+  for (int64_t i = 0; i < kCount; ++i) type.store(&x[1], i, values[i]);
+  ASSERT_EQ(sluice_silu(backend->context(), sluice_dense_input(&x[1], type.dtype, 1, kCount),
+                        sluice_dense_output(&y[1], type.dtype, 1, kCount)),
+            SLUICE_OK);
+  const Bits expected = backend->evaluate(silu(), type, {values})[0];
+  for (int64_t i = 0; i < kCount; ++i) ASSERT_EQ(type.load(&y[1], i), expected[i]) << i;
+}
+
+TEST_P(Cpu, NothingIsReadBetweenRows) {
+  const int64_t page = sysconf(_SC_PAGESIZE) / type.size;
+  for (const int64_t cols : {1, 17, 64, 100}) {
+    // Each row ends where a page that faults begins.
+    Buffer x(type, 6 * page, Buffer::Guard::before);
+    Buffer y(type, 3 * cols);
+    for (const int64_t gap : {1, 3, 5}) {
+      ASSERT_EQ(mprotect(x.data + gap * page * type.size, page * type.size, PROT_NONE), 0);
+    }
+    EXPECT_EQ(backend->run(silu(), {{&x, 3, cols, 2 * page, 1, page - cols}, {&y, 3, cols, cols, 1, 0}}),
+              SLUICE_OK);
+  }
+}
+
+TEST_P(Cpu, StridesPast32Bits) {
+  constexpr int64_t kStride = (int64_t{1} << 32) + 3;
+  const Bits values = random_values(type, 200, 0, random);
+  const Bits expected = backend->evaluate(silu(), type, {values})[0];
+  Buffer x(type, kStride + 300);  // only the pages touched take memory
+  for (const View &view : {View{&x, 2, 100, kStride, 1, 0}, View{&x, 100, 2, 3, kStride, 0}}) {
+    for (int i = 0; i < 200; ++i) x.set(view.index(i / view.cols, i % view.cols), values[i]);
+    ASSERT_EQ(backend->run(silu(), {view, view}), SLUICE_OK);
+    for (int i = 0; i < 200; ++i) {
+      ASSERT_EQ(x.get(view.index(i / view.cols, i % view.cols)), expected[i]) << i;
+    }
+  }
+}
+
+// Underflow is what makes saturated inputs slow, on CPUs that handle it in microcode.
+TEST_P(Cpu, SaturatedInputsDoNotUnderflow) {
+  for (const double x : {-HUGE_VAL, -1e4, 1e4, HUGE_VAL}) {
+    const Bits inputs(100, type.encode(x));
+    Buffer held(type, 100);
+    for (int64_t i = 0; i < held.count; ++i) held.set(i, inputs[i]);
+    std::feclearexcept(FE_ALL_EXCEPT);
+    ASSERT_EQ(backend->run(silu(), {View::row(held), View::row(held)}), SLUICE_OK);
+    EXPECT_EQ(std::fetestexcept(FE_UNDERFLOW), 0) << x;
+  }
+}
+
+TEST_P(Cpu, TheRoundingModeIsLeftAlone) {
+  Buffer x(type, 100);
+  std::fesetround(FE_UPWARD);
+  const sluice_status status = backend->run(silu(), {View::row(x), View::row(x)});
+  const int mode = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(status, SLUICE_OK);
+  EXPECT_EQ(mode, FE_UPWARD);
+}
+
+TEST_P(Cpu, ThreadsCanShareAContext) {
+  const std::vector<Bits> inputs{random_values(type, 5001, 0, random)};
+  const std::vector<Bits> expected = backend->evaluate(silu(), type, inputs);
+  std::vector<std::jthread> threads(4);
+  for (std::jthread &thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 20; ++i) EXPECT_EQ(backend->evaluate(silu(), type, inputs), expected);
+    });
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Cpu, every_type_on(cpu_target_names()), backend_test_name);
+
+}  // namespace
+}  // namespace sluice::testing

@@ -1,0 +1,30 @@
+// Tensors past 2^31 elements.
+#include "tests/backend_test.h"
+
+namespace sluice::testing {
+namespace {
+
+using Huge = BackendTest;
+
+TEST_P(Huge, EveryPartIsComputedOnce) {
+  constexpr int64_t kCount = (int64_t{1} << 31) + 12345;
+  std::vector<int64_t> probes{kCount - 1};
+  for (int64_t i = 0; i < kCount; i += 1 << 26) {
+    probes.insert(probes.end(), {i, i + 77, std::min(i + (1 << 26) - 1, kCount - 2)});
+  }
+  Buffer x(type, kCount);
+  const Bits values = random_values(type, probes.size(), 0, random);
+  for (size_t i = 0; i < probes.size(); ++i) x.set(probes[i], values[i]);
+  ASSERT_EQ(backend->run(silu(), {View::row(x), View::row(x)}), SLUICE_OK);
+  const Bits expected = backend->evaluate(silu(), type, {values})[0];
+  for (size_t i = 0; i < probes.size(); ++i) EXPECT_EQ(x.get(probes[i]), expected[i]) << probes[i];
+}
+
+// One type is enough, as the splitting is shared, and it keeps the test to 4 GiB.
+INSTANTIATE_TEST_SUITE_P(, Huge,
+                         ::testing::Combine(::testing::ValuesIn(backend_names()),
+                                            ::testing::Values("bf16")),
+                         backend_test_name);
+
+}  // namespace
+}  // namespace sluice::testing

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Uses the installed archive as a C program outside the checkout would.
+set -euo pipefail
+cmake=$1 build=$2 cc=$3
+shift 3
+examples=$(cd "$(dirname "$0")/../examples" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
+"$cmake" --install "$build" --prefix "$work" >/dev/null
+cp "$examples/llama_swiglu.c" .
+"$cc" -std=c99 -pedantic -Wall -Werror -Iinclude llama_swiglu.c lib/libsluice.a -lpthread -ldl -o llama
+env -u SLUICE_TARGET ./llama
+
+for target in "$@"; do
+  output=$(SLUICE_TARGET=$target ./llama 2>&1) || true
+  [[ $output == *"on $target"* || $output == *"lacks instructions"* ]] ||
+    fail "SLUICE_TARGET=$target gave: $output"
+done
+output=$(SLUICE_TARGET=no-such-target ./llama 2>&1) && fail "an unknown SLUICE_TARGET was accepted"
+[[ $output == *SLUICE_TARGET* ]] || fail "an unknown SLUICE_TARGET gave: $output"
+
+symbols=$(nm --extern-only lib/libsluice.a)
+[[ $symbols != *" halide_"* && $symbols != *" _halide_"* ]] || fail "Halide's symbols leak"
+[[ $(nm llama) != *sluice_kernel_silu* ]] || fail "a program links kernels that it does not call"

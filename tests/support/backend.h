@@ -1,0 +1,35 @@
+// The places a test can run: every CPU target in the library.
+#pragma once
+
+#include <memory>
+#include <sluice/sluice.hpp>
+#include <string>
+#include <vector>
+
+#include "tests/support/buffer.h"
+#include "tests/support/operations.h"
+
+namespace sluice::testing {
+
+using Bits = std::vector<uint32_t>;
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Runs the operation and leaves its effects in the views' buffers.
+  virtual sluice_status run(const Operation &op, const std::vector<View> &views) = 0;
+  [[nodiscard]] virtual sluice_context *context() const = 0;
+
+  // Runs the operation on dense rows and returns its outputs. Throws if it is refused.
+  std::vector<Bits> evaluate(const Operation &op, const ElementType &type,
+                             const std::vector<Bits> &inputs);
+};
+
+std::vector<std::string> cpu_target_names();
+std::vector<std::string> backend_names();
+
+// Throws sluice::Error where this machine cannot run it.
+std::unique_ptr<Backend> open_backend(const std::string &name);
+
+}  // namespace sluice::testing

@@ -1,0 +1,45 @@
+// Each public operation with its exact result and error bound: the list behind the tests and the
+// benchmarks.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tests/support/elements.h"
+
+namespace sluice::testing {
+
+struct Exact {
+  double value;
+  double multiplier = 0;  // what an activation that underflowed f32 is then multiplied by
+};
+
+struct Operation {
+  std::string name;
+  int inputs, outputs;
+  std::array<double, 3> bounds;  // in ULP, by dtype - 1
+  // The views are the inputs and then the outputs.
+  std::function<sluice_status(const sluice_context *, std::span<const sluice_output>)> call;
+  std::function<Exact(std::span<const double> inputs, int output)> exact;
+
+  [[nodiscard]] int operands() const { return inputs + outputs; }
+  [[nodiscard]] double bound(const ElementType &type) const { return bounds.at(type.dtype - 1); }
+};
+
+Operation silu();
+Operation swish(float beta);
+Operation swiglu();
+Operation swiglu(const std::string &name, const sluice_gating &gating);
+
+inline constexpr float kSwishBeta = 1.702F;
+
+// At least one operation for each generator.
+const std::vector<Operation> &operations();
+const Operation &operation(const std::string &name);
+
+// Infinite for a wrong NaN, infinity or sign.
+double ulp_error(const ElementType &type, double actual, const Exact &exact);
+
+}  // namespace sluice::testing
