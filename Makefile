@@ -2,9 +2,11 @@
 BUILD ?= build
 PYTHON ?= python3
 CMAKE_FLAGS ?=
+PEERS ?= $(BUILD)/peers
 
 build := $(abspath $(BUILD))
 toolchain := $(build)/toolchain
+peers := $(abspath $(PEERS))
 export PATH := $(toolchain)/bin:$(PATH)
 
 configure = cmake -S . -B "$(build)" -G Ninja --log-level=WARNING \
@@ -13,7 +15,7 @@ configure = cmake -S . -B "$(build)" -G Ninja --log-level=WARNING \
   $(if $(SLUICE_TARGETS),-DSLUICE_TARGETS="$(SLUICE_TARGETS)") $(CMAKE_FLAGS)
 compile = cmake --build "$(build)" --target
 
-.PHONY: all library test exhaustive bench lint clean
+.PHONY: all library tests-configured test exhaustive bench lint clean
 .NOTPARALLEL:
 
 all: library
@@ -31,11 +33,35 @@ $(toolchain)/installed: cmake/requirements.txt
 	pip install --quiet --no-deps -r $<
 	touch $@
 
-test: library
+tests-configured: library
 	@cmake/require-packages.sh libgtest-dev
 	$(configure) -DSLUICE_TESTS=ON
+
+test: tests-configured
 	$(compile) tests/all
 	ctest --test-dir "$(build)" --output-on-failure --parallel
+
+exhaustive: tests-configured
+	$(compile) sluice_exhaustive
+	"$(build)/tests/sluice_exhaustive" $(ARGS)
+
+bench: library $(peers)/installed
+	@cmake/require-packages.sh libbenchmark-dev
+	$(configure) -DSLUICE_BENCHMARKS=ON -DSLUICE_PEERS="$(peers)" $(if $(GGML_ROOT),-DGGML_ROOT="$(GGML_ROOT)")
+	$(compile) sluice_bench
+	python bench/sweep.py "$(build)/bench/sluice_bench" --out "$(build)/sweep.json" $(ARGS)
+
+$(peers)/installed: bench/requirements.txt bench/install_peers.py
+	$(PYTHON) -m venv "$(peers)"
+	"$(peers)/bin/pip" install --quiet -r $<
+	"$(peers)/bin/python" bench/install_peers.py
+	touch $@
+
+lint: tests-configured
+	@cmake/require-packages.sh libbenchmark-dev
+	pip install --quiet -r .ci/requirements.txt
+	$(configure) -DSLUICE_BENCHMARKS=ON
+	.ci/lint "$(build)"
 
 clean:
 	rm -rf "$(build)"

@@ -10,10 +10,10 @@ enum { TOKENS = 2048, WIDTH = 14336 };
 
 static sluice_status run(float *gate_up, float *y, const char **target) {
   for (size_t i = 0; i < (size_t)TOKENS * 2 * WIDTH; ++i) gate_up[i] = i / WIDTH % 2 == 0 ? 1 : 2;
-  const sluice_status status = sluice_swiglu(
-      NULL, sluice_packed_input(gate_up, SLUICE_F32, TOKENS, WIDTH, SLUICE_FIRST),
-      sluice_packed_input(gate_up, SLUICE_F32, TOKENS, WIDTH, SLUICE_SECOND), NULL,
-      sluice_dense_output(y, SLUICE_F32, TOKENS, WIDTH));
+  const sluice_status status =
+      sluice_swiglu(NULL, sluice_packed_input(gate_up, SLUICE_F32, TOKENS, WIDTH, SLUICE_FIRST),
+                    sluice_packed_input(gate_up, SLUICE_F32, TOKENS, WIDTH, SLUICE_SECOND), NULL,
+                    sluice_dense_output(y, SLUICE_F32, TOKENS, WIDTH));
   return status == SLUICE_OK ? sluice_context_target(NULL, target) : status;
 }
 

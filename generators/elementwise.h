@@ -18,7 +18,6 @@ class Elementwise : public Halide::Generator<Derived> {
       "element",
       Element::f32,
       {{"f32", Element::f32}, {"f16", Element::f16}, {"bf16", Element::bf16}}};
-  Halide::GeneratorParam<bool> native_scaling{"native_scaling", false};
 
  protected:
   template <typename... Tensors>
@@ -26,7 +25,6 @@ class Elementwise : public Halide::Generator<Derived> {
     (tensors.set_type(storage_type(element)), ...);
   }
 
-  [[nodiscard]] Arithmetic arithmetic() const { return {element, native_scaling}; }
   [[nodiscard]] Expr read(const TensorInput &input) const {
     return widen(element, input(col_, row_));
   }
@@ -35,11 +33,11 @@ class Elementwise : public Halide::Generator<Derived> {
   }
 
   [[nodiscard]] Sigmoid sigmoid(const TensorInput &x, const Expr &beta) const {
-    return {arithmetic(), read(x), beta, all_within(element, x(col_, row_), ordinary_limit(beta))};
+    return {element, read(x), beta, range_of(element, x(col_, row_), beta)};
   }
   [[nodiscard]] Sigmoid sigmoid(const TensorInput &gate, const Gating &gating) const {
-    return {arithmetic(), gating.gate(read(gate)), gating.beta,
-            all_within(element, gate(col_, row_), gating.ordinary_gate_limit())};
+    return {element, gating.gate(read(gate)), gating.beta,
+            gating.range_of(element, gate(col_, row_))};
   }
 
   Halide::Var col_{"col"}, row_{"row"};

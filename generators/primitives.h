@@ -24,8 +24,6 @@ enum class Primitive : uint8_t {
   rough_quotient,  // the same to a relative 2^-14, and exact for b = 1
   at_least,        // max(a, b), keeping a NaN in a
   at_most,         // min(a, b), keeping a NaN in a
-  fraction,        // a - floor(a); only on targets with native scaling
-  scale,           // a * 2^floor(b); only on targets with native scaling
   // A vector of stored elements to f32 and back. A target may reorder the lanes on the way in, as
   // long as it does so alike for every type and undoes it on the way out.
   widen_f32,

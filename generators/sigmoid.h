@@ -5,31 +5,32 @@
 
 namespace sluice {
 
-struct Arithmetic {
-  Element accuracy;     // the type whose error bound is to be met
-  bool native_scaling;  // the target has the fraction and scale primitives
+// What is known of a whole tile. Either fact only switches off work that would change no bit, so a
+// value has one answer whatever its neighbours are.
+struct Range {
+  Expr ordinary;   // no range guard is needed
+  Expr saturated;  // the sigmoid is exactly 0 or 1
 };
 
-// The magnitude of x below which Sigmoid needs none of its range guards.
-Expr ordinary_limit(const Expr &beta);
+// The range of beta * x, from x as it is stored.
+Range range_of(Element element, const Expr &stored, const Expr &beta);
 
-// Whether a whole tile of stored elements is smaller in magnitude than `limit`.
-Expr all_within(Element element, const Expr &stored, const Expr &limit);
-
-// Works from 1 / (1 + 2^u), with u = -beta * x * log2(e). Where `ordinary` is true the range guards
-// drop out; below ordinary_limit they change no bit, so a value has one answer either way.
+// Works from 1 / (1 + 2^u), with u = -beta * x * log2(e).
 class Sigmoid {
  public:
-  Sigmoid(const Arithmetic &arithmetic, const Expr &x, const Expr &beta, const Expr &ordinary);
+  // `accuracy` is the type whose error bound is to be met.
+  Sigmoid(Element accuracy, const Expr &x, const Expr &beta, const Range &range);
 
   // x * sigmoid(beta * x)
   [[nodiscard]] Expr swish() const;
 
  private:
-  [[nodiscard]] Expr divide(const Expr &numerator) const;
+  // value * sigmoid(beta * x)
+  [[nodiscard]] Expr times(const Expr &value) const;
 
   bool rough_;
   Expr x_;
+  Expr vanished_;     // the sigmoid counts as 0, and the denominator is meaningless
   Expr denominator_;  // 1 + 2^u, times rescale_
   Expr rescale_;      // 1, or a power of two that keeps the denominator finite
 };
@@ -39,8 +40,8 @@ struct Gating {
 
   [[nodiscard]] Expr gate(const Expr &value) const;
   [[nodiscard]] Expr up(const Expr &value) const;
-  // ordinary_limit for the gate as stored, before its clamp.
-  [[nodiscard]] Expr ordinary_gate_limit() const;
+  // The range of beta * gate(x), from x as it is stored.
+  [[nodiscard]] Range range_of(Element element, const Expr &stored) const;
 };
 
 }  // namespace sluice

@@ -8,6 +8,8 @@ target_include_directories(sluice PUBLIC
 target_link_libraries(sluice PRIVATE "$<BUILD_LOCAL_INTERFACE:sluice_internal>")
 # Nothing here may need libstdc++, so that C programs can link the archive.
 target_compile_options(sluice PRIVATE -fno-exceptions -fno-rtti -ffunction-sections)
+# Copying freshly written fields as one vector stalls store forwarding, which doubles a small call.
+target_compile_options(sluice PRIVATE -fno-tree-vectorize -fno-tree-slp-vectorize)
 set_target_properties(sluice PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 install(TARGETS sluice EXPORT sluice ARCHIVE DESTINATION lib)

@@ -19,7 +19,12 @@ template <size_t Inputs, size_t Outputs>
   const sluice_status status = validate(views, call);
   if (status != SLUICE_OK || call.rows == 0) return status;
   call.parameters = parameters;
-  run_on_cpu(op.cpu_kernels[target.index()][call.dtype - 1], call, settings.streaming_threshold);
+  const CpuVariants &variants = op.cpu_kernels[target.index()][call.dtype - 1];
+  if (KernelFunction *kernel = single_kernel<Inputs + Outputs>(variants[kDense], call)) {
+    kernel(call.operands.data(), static_cast<int32_t>(call.cols), 1, parameters);
+  } else {
+    run_on_cpu(variants, call, settings.streaming_threshold);
+  }
   return SLUICE_OK;
 }
 

@@ -22,20 +22,24 @@ struct CpuKernel {
   int32_t tile;         // cols must be a multiple of this power of two
 };
 
-enum Variant : uint8_t {
-  kDense,                 // every column stride is 1
-  kDenseStreaming,        // and outputs bypass the cache; their rows start on a cache line
-  kInterleaved,           // as kDense, but the first two inputs have column stride 2
-  kInterleavedStreaming,  // as kDenseStreaming, likewise
-  kEdge,                  // as kDense, for any width, through masked accesses
-  kVariantCount,
+enum Layout : uint8_t {
+  kDense,        // every column stride is 1
+  kInterleaved,  // the same, except that the first two inputs have column stride 2
+  kLayoutCount,
+};
+
+enum Role : uint8_t {
+  kBody,       // wide tiles
+  kStreaming,  // the same, with outputs that bypass the cache; their rows start on a cache line
+  kEdge,       // one register at a time, or part of one where the target has masks
+  kRoleCount,
 };
 
 inline constexpr int kCacheLine = 64;
-inline constexpr int kLargestTile = 256;
 inline constexpr int kElementTypeCount = 3;
 
-using CpuVariants = std::array<CpuKernel, kVariantCount>;
+using CpuRoles = std::array<CpuKernel, kRoleCount>;
+using CpuVariants = std::array<CpuRoles, kLayoutCount>;
 using CpuKernels = std::array<CpuVariants, kElementTypeCount>;  // by sluice_dtype - 1
 
 struct CpuTargetInfo {

@@ -32,7 +32,8 @@ bool overlaps_itself(const Call &call, const Operand &view) {
   if (view.row_stride == 0 || view.col_stride == 0) {
     return (view.row_stride == 0 && call.rows > 1) || (view.col_stride == 0 && call.cols > 1);
   }
-  // The nearest coincidence is col_stride / divisor rows down and row_stride / divisor columns back.
+  // The nearest coincidence is col_stride / divisor rows down and row_stride / divisor columns
+  // back.
   const int64_t divisor = std::gcd(view.row_stride, view.col_stride);
   return view.col_stride / divisor < call.rows && view.row_stride / divisor < call.cols;
 }

@@ -1,7 +1,8 @@
 #include "schedules/cpu_module.h"
 
+#include "schedules/lowering/accesses.h"
 #include "schedules/lowering/entry_point.h"
-#include "schedules/lowering/tiles.h"
+#include "schedules/lowering/range_branches.h"
 #include "schedules/pipeline.h"
 
 namespace sluice {
@@ -13,18 +14,12 @@ void schedule_loops(OpPipeline &op, const KernelSpec &kernel) {
   const int tile = kernel.loops.tile;
   const Var lane("lane");
   // Never ShiftInwards, Halide's default: in place it would apply the function twice.
-  const auto tail = kernel.variant == kEdge ? TailStrategy::GuardWithIf : TailStrategy::RoundUp;
+  const auto tail = kernel.masked ? TailStrategy::GuardWithIf : TailStrategy::RoundUp;
   op.output.split(op.col, op.col, lane, tile, tail).vectorize(lane).never_partition_all();
 
-  if (kernel.interleaved()) {
-    op.inputs.at(0).set_stride_constraint(0, 2);
-    op.inputs.at(1).set_stride_constraint(0, 2);
-  }
-  const int tiles_ahead = kernel.loops.prefetch_bytes / (tile * storage_type(kernel.element).bytes());
-  if (tiles_ahead == 0) return;
-  for (const Parameter &input : op.inputs) {
-    op.output.prefetch(input, op.col, op.col, tiles_ahead, PrefetchBoundStrategy::NonFaulting);
-  }
+  // Left unknown for now, or Halide would lower the strided loads itself, a whole tile at a time.
+  for (int i = 0; kernel.layout == kInterleaved && i < 2; ++i)
+    op.inputs.at(i).set_stride_constraint(0, {});
 }
 
 Internal::LoweredFunc lower(OpPipeline &op, const KernelSpec &kernel, const CpuTarget &target,
@@ -32,11 +27,16 @@ Internal::LoweredFunc lower(OpPipeline &op, const KernelSpec &kernel, const CpuT
   Internal::LoweredFunc lowered =
       op.pipeline.compile_to_module(op.arguments, kernel.symbol, op.target).functions().back();
   Internal::Stmt &body = lowered.body;
-  // An edge's masked lanes hold nothing that a branch could be taken on.
-  body = kernel.variant == kEdge ? always_guard_range(body)
-                                 : branch_on_range(body, bridge, target.register_bytes());
+  body = Tile::rewrite_each(body, [&](Tile tile) {
+    for (int i = 0; kernel.layout == kInterleaved && i < 2; ++i) {
+      tile = tile.replace(Internal::Variable::make(Int(32), op.inputs[i].name() + ".stride.0"), 2);
+    }
+    return Internal::Block::make(prefetch_loads(tile, bridge, kernel.loops.prefetch_bytes),
+                                 branch_on_range(tile, bridge, target.register_bytes()));
+  });
   body = select_instructions(body, bridge, target.selectors(kernel.element));
-  if (kernel.streaming()) body = stream_stores(body, bridge, target.register_bytes());
+  body = densify_loads(body, target.register_bytes());
+  if (kernel.role == kStreaming) body = stream_stores(body, bridge, target.register_bytes());
   return entry_point(lowered);
 }
 
@@ -48,7 +48,7 @@ void compile_cpu_module(const std::vector<KernelSpec> &kernels, const CpuTarget 
   Module module("sluice", kernel_target(target.halide));
   module.set_any_strict_float(true);
   for (const KernelSpec &kernel : kernels) {
-    OpPipeline op(kernel.op, kernel.element, target.native_scaling, target.halide);
+    OpPipeline op(kernel.op, kernel.element, target.halide);
     schedule_loops(op, kernel);
     module.append(lower(op, kernel, target, bridge));
   }

@@ -19,9 +19,8 @@ struct CpuTarget {
   std::string name;
   // The architecture and features. Its operating system is replaced by the one being built for.
   Halide::Target halide;
-  bool native_scaling = false;  // has the fraction and scale primitives
-  bool masked_edges = false;    // can load and store part of a register, of any element type
-  bool streams = false;         // has non-temporal stores worth using
+  bool masked_edges = false;  // can load and store part of a register, of any element type
+  bool streams = false;       // has non-temporal stores worth using
   std::function<LoopSchedule(Element, bool streaming)> loops;
   std::function<std::vector<Selector>(Element)> selectors;
 

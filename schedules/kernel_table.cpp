@@ -7,13 +7,23 @@ namespace sluice {
 namespace {
 
 constexpr std::array kElementNames{"f32", "f16", "bf16"};
-constexpr std::array<const char *, kVariantCount> kVariantNames{
-    "dense", "dense_streaming", "interleaved", "interleaved_streaming", "edge"};
+constexpr std::array kLayoutNames{"dense", "interleaved"};
+constexpr std::array kRoleNames{"body", "streaming", "edge"};
 
-bool exists(const KernelSpec &kernel, const CpuTarget &target) {
-  if (kernel.streaming() && !target.streams) return false;
-  if (kernel.interleaved()) return kernel.op.find("swiglu") != std::string::npos;
-  return kernel.variant != kEdge || target.masked_edges;
+KernelSpec specify(const std::string &op, Element element, Layout layout, Role role,
+                   const CpuTarget &target) {
+  KernelSpec kernel{.op = op, .element = element, .layout = layout, .role = role};
+  if (role == kEdge) {
+    kernel.loops = {.tile = target.register_bytes() / storage_type(element).bytes()};
+    // Halide has no masked form of a strided load.
+    kernel.masked = target.masked_edges && layout == kDense;
+  } else {
+    kernel.loops = target.loops(element, role == kStreaming);
+  }
+  kernel.symbol = "sluice_kernel_" + op + "_" + element_name(element) + "_" +
+                  Halide::Internal::replace_all(target.name, "-", "_") + "_" +
+                  kLayoutNames.at(layout) + "_" + kRoleNames.at(role);
+  return kernel;
 }
 
 }  // namespace
@@ -23,15 +33,12 @@ std::string element_name(Element element) { return kElementNames.at(static_cast<
 std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target) {
   std::vector<KernelSpec> kernels;
   for (const Element element : {Element::f32, Element::f16, Element::bf16}) {
-    for (int variant = 0; variant < kVariantCount; ++variant) {
-      KernelSpec kernel{.op = op, .element = element, .variant = static_cast<Variant>(variant)};
-      if (!exists(kernel, target)) continue;
-      kernel.loops = variant == kEdge ? LoopSchedule{.tile = target.register_bytes() / 4}
-                                      : target.loops(element, kernel.streaming());
-      kernel.symbol = "sluice_kernel_" + op + "_" + element_name(element) + "_" +
-                      Halide::Internal::replace_all(target.name, "-", "_") + "_" +
-                      kVariantNames.at(variant);
-      kernels.push_back(kernel);
+    for (const Layout layout : {kDense, kInterleaved}) {
+      if (layout == kInterleaved && op.find("swiglu") == std::string::npos) continue;
+      for (const Role role : {kBody, kStreaming, kEdge}) {
+        if (role == kStreaming && !target.streams) continue;
+        kernels.push_back(specify(op, element, layout, role, target));
+      }
     }
   }
   return kernels;
@@ -44,8 +51,8 @@ std::string kernel_table_source(const std::string &op, const std::vector<CpuTarg
     for (const KernelSpec &kernel : cpu_kernels(op, targets[index])) {
       declarations << "extern \"C\" KernelFunction " << kernel.symbol << ";\n";
       entries << "  table[" << index << "][" << static_cast<int>(kernel.element) << "]["
-              << static_cast<int>(kernel.variant) << "] = {" << kernel.symbol << ", "
-              << (kernel.variant == kEdge ? 1 : kernel.loops.tile) << "};\n";
+              << int{kernel.layout} << "][" << int{kernel.role} << "] = {" << kernel.symbol << ", "
+              << (kernel.masked ? 1 : kernel.loops.tile) << "};\n";
     }
   }
   return "#include \"runtime/op.h\"\n\nnamespace sluice {\n" + declarations.str() +

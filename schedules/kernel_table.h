@@ -12,16 +12,11 @@ namespace sluice {
 struct KernelSpec {
   std::string op;
   Element element;
-  Variant variant;
+  Layout layout;
+  Role role;
   LoopSchedule loops;
+  bool masked = false;  // takes any width
   std::string symbol;
-
-  [[nodiscard]] bool streaming() const {
-    return variant == kDenseStreaming || variant == kInterleavedStreaming;
-  }
-  [[nodiscard]] bool interleaved() const {
-    return variant == kInterleaved || variant == kInterleavedStreaming;
-  }
 };
 
 std::string element_name(Element element);

@@ -12,12 +12,10 @@ Target kernel_target(Target target) {
   return target;
 }
 
-OpPipeline::OpPipeline(const std::string &op, Element element, bool native_scaling,
-                       const Target &target)
+OpPipeline::OpPipeline(const std::string &op, Element element, const Target &target)
     : target(kernel_target(target)) {
   const auto generator = Internal::GeneratorRegistry::create(op, GeneratorContext(this->target));
   generator->set_generatorparam_value("element", element_name(element));
-  generator->set_generatorparam_value("native_scaling", native_scaling ? "true" : "false");
   pipeline = generator->build_pipeline();
   output = pipeline.outputs().at(0);
   col = output.args().at(0);

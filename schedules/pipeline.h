@@ -12,8 +12,7 @@ namespace sluice {
 Halide::Target kernel_target(Halide::Target target);
 
 struct OpPipeline {
-  OpPipeline(const std::string &op, Element element, bool native_scaling,
-             const Halide::Target &target);
+  OpPipeline(const std::string &op, Element element, const Halide::Target &target);
 
   Halide::Target target;
   Halide::Pipeline pipeline;

@@ -64,10 +64,14 @@ TEST(Views, ConstructorsDescribeEachHalf) {
   };
   using Steps = std::array<int64_t, 5>;
   EXPECT_EQ(steps(sluice_dense_input(nullptr, SLUICE_F16, 2, 3)), (Steps{2, 3, 3, 1, 0}));
-  EXPECT_EQ(steps(sluice_packed_input(nullptr, SLUICE_F16, 2, 3, SLUICE_FIRST)), (Steps{2, 3, 6, 1, 0}));
-  EXPECT_EQ(steps(sluice_packed_output(nullptr, SLUICE_F16, 2, 3, SLUICE_SECOND)), (Steps{2, 3, 6, 1, 3}));
-  EXPECT_EQ(steps(sluice_interleaved_output(nullptr, SLUICE_F16, 2, 3, SLUICE_FIRST)), (Steps{2, 3, 6, 2, 0}));
-  EXPECT_EQ(steps(sluice_interleaved_input(nullptr, SLUICE_F16, 2, 3, SLUICE_SECOND)), (Steps{2, 3, 6, 2, 1}));
+  EXPECT_EQ(steps(sluice_packed_input(nullptr, SLUICE_F16, 2, 3, SLUICE_FIRST)),
+            (Steps{2, 3, 6, 1, 0}));
+  EXPECT_EQ(steps(sluice_packed_output(nullptr, SLUICE_F16, 2, 3, SLUICE_SECOND)),
+            (Steps{2, 3, 6, 1, 3}));
+  EXPECT_EQ(steps(sluice_interleaved_output(nullptr, SLUICE_F16, 2, 3, SLUICE_FIRST)),
+            (Steps{2, 3, 6, 2, 0}));
+  EXPECT_EQ(steps(sluice_interleaved_input(nullptr, SLUICE_F16, 2, 3, SLUICE_SECOND)),
+            (Steps{2, 3, 6, 2, 1}));
 }
 
 TEST(Wrapper, TakesContainersAndSpans) {

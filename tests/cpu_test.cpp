@@ -54,8 +54,9 @@ TEST_P(Cpu, NothingIsReadBetweenRows) {
     for (const int64_t gap : {1, 3, 5}) {
       ASSERT_EQ(mprotect(x.data + gap * page * type.size, page * type.size, PROT_NONE), 0);
     }
-    EXPECT_EQ(backend->run(silu(), {{&x, 3, cols, 2 * page, 1, page - cols}, {&y, 3, cols, cols, 1, 0}}),
-              SLUICE_OK);
+    EXPECT_EQ(
+        backend->run(silu(), {{&x, 3, cols, 2 * page, 1, page - cols}, {&y, 3, cols, cols, 1, 0}}),
+        SLUICE_OK);
   }
 }
 

@@ -39,7 +39,8 @@ int main(int argc, char **argv) {
   using namespace sluice::testing;
   const bool named = argc > 1;
   bool passed = true;
-  for (const auto &name : named ? std::vector<std::string>(argv + 1, argv + argc) : cpu_target_names()) {
+  for (const auto &name :
+       named ? std::vector<std::string>(argv + 1, argv + argc) : cpu_target_names()) {
     std::cout << name << ": " << std::flush;
     try {
       const WorstError worst = worst_of_all(name);

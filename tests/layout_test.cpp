@@ -118,7 +118,8 @@ TEST_P(Layouts, RandomShapesAndStrides) {
       const int64_t gap = below(2) * below(20);
       int64_t row_stride = cols * step + gap;
       int64_t col_stride = step;
-      if (!mostly_dense && below(3) == 0) std::tie(row_stride, col_stride) = std::pair(step, rows * step + gap);
+      if (!mostly_dense && below(3) == 0)
+        std::tie(row_stride, col_stride) = std::pair(step, rows * step + gap);
       if (k < op.inputs && below(8) == 0) (below(2) == 0 ? row_stride : col_stride) = 0;
       views.push_back(view(rows, cols, row_stride, col_stride, below(40)));
     }

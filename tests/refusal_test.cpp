@@ -72,10 +72,13 @@ TEST_P(Refusals, NegativeSteps) {
 
 TEST_P(Refusals, OverflowingExtents) {
   for (const int64_t huge : {INT64_MAX, INT64_MAX / 2, INT64_MAX / 4 + 1}) {
-    expect_for_each_operand(SLUICE_ERROR_EXTENT_OVERFLOW, [&](auto &view) { view.row_stride = huge; });
-    expect_for_each_operand(SLUICE_ERROR_EXTENT_OVERFLOW, [&](auto &view) { view.col_stride = huge; });
+    expect_for_each_operand(SLUICE_ERROR_EXTENT_OVERFLOW,
+                            [&](auto &view) { view.row_stride = huge; });
+    expect_for_each_operand(SLUICE_ERROR_EXTENT_OVERFLOW,
+                            [&](auto &view) { view.col_stride = huge; });
   }
-  expect_for_each_operand(SLUICE_ERROR_EXTENT_OVERFLOW, [](auto &view) { view.offset = INT64_MAX; });
+  expect_for_each_operand(SLUICE_ERROR_EXTENT_OVERFLOW,
+                          [](auto &view) { view.offset = INT64_MAX; });
 }
 
 TEST_P(Refusals, Parameters) {
@@ -85,7 +88,8 @@ TEST_P(Refusals, Parameters) {
   }
   for (const sluice_gating &gating :
        {sluice_gating{}, sluice_gating{1, NAN, 7, 0}, sluice_gating{1, 7, NAN, 0},
-        sluice_gating{1, 7, -7, 0}, sluice_gating{1, 7, 7, NAN}, sluice_gating{1, 7, 7, INFINITY}}) {
+        sluice_gating{1, 7, -7, 0}, sluice_gating{1, 7, 7, NAN},
+        sluice_gating{1, 7, 7, INFINITY}}) {
     expect(SLUICE_ERROR_INVALID_GATING, swiglu("", gating), separate_views(swiglu()));
   }
 }

@@ -29,24 +29,24 @@ struct Requirement {
 
 // LLVM is given a CPU model for each feature, and may use all that the model has.
 constexpr auto kRequirements = std::to_array<Requirement>({
-    {"-sse41", kLeaf1C, bits({0, 9, 19})},             // SSE3, SSSE3, SSE4.1
-    {"-avx", kLeaf1C, bits({20, 23, 28})},             // SSE4.2, POPCNT, AVX
-    {"-avx", kXcr0, bits({1, 2})},                     // the system saves YMM
-    {"-f16c", kLeaf1C, bits({29})},                    //
-    {"-fma", kLeaf1C, bits({12})},                     //
-    {"-fma4", kExtendedC, bits({16})},                 //
-    {"-avx2", kLeaf1C, bits({12, 22, 29})},            // FMA, MOVBE, F16C
-    {"-avx2", kLeaf7B, bits({3, 5, 8})},               // BMI1, AVX2, BMI2
-    {"-avx2", kExtendedC, bits({5})},                  // LZCNT
-    {"-avxvnni", kLeaf71A, bits({4})},                 //
-    {"-avx10", kLeaf71D, bits({19})},                  //
-    {"-x86apx", kLeaf71D, bits({21})},                 //
-    {"-avx512", kLeaf7B, bits({16, 28})},              // F, CD
-    {"-avx512", kXcr0, bits({5, 6, 7})},               // the system saves masks and ZMM
-    {"-avx512_knl", kLeaf7B, bits({26, 27})},          // PF, ER
-    {"-avx512_skylake", kLeaf7B, bits({17, 30, 31})},  // DQ, BW, VL
-    {"-avx512_cannonlake", kLeaf7B, bits({21})},       // IFMA
-    {"-avx512_cannonlake", kLeaf7C, bits({1})},        // VBMI
+    {"-sse41", kLeaf1C, bits({0, 9, 19})},               // SSE3, SSSE3, SSE4.1
+    {"-avx", kLeaf1C, bits({20, 23, 28})},               // SSE4.2, POPCNT, AVX
+    {"-avx", kXcr0, bits({1, 2})},                       // the system saves YMM
+    {"-f16c", kLeaf1C, bits({29})},                      //
+    {"-fma", kLeaf1C, bits({12})},                       //
+    {"-fma4", kExtendedC, bits({16})},                   //
+    {"-avx2", kLeaf1C, bits({12, 22, 29})},              // FMA, MOVBE, F16C
+    {"-avx2", kLeaf7B, bits({3, 5, 8})},                 // BMI1, AVX2, BMI2
+    {"-avx2", kExtendedC, bits({5})},                    // LZCNT
+    {"-avxvnni", kLeaf71A, bits({4})},                   //
+    {"-avx10", kLeaf71D, bits({19})},                    //
+    {"-x86apx", kLeaf71D, bits({21})},                   //
+    {"-avx512", kLeaf7B, bits({16, 28})},                // F, CD
+    {"-avx512", kXcr0, bits({5, 6, 7})},                 // the system saves masks and ZMM
+    {"-avx512_knl", kLeaf7B, bits({26, 27})},            // PF, ER
+    {"-avx512_skylake", kLeaf7B, bits({17, 30, 31})},    // DQ, BW, VL
+    {"-avx512_cannonlake", kLeaf7B, bits({21})},         // IFMA
+    {"-avx512_cannonlake", kLeaf7C, bits({1})},          // VBMI
     {"-avx512_zen", kLeaf7C, bits({6, 8, 11, 12, 14})},  // VBMI2, GFNI, VNNI, BITALG, VPOPCNTDQ
     {"-avx512_zen", kLeaf71A, bits({5})},                // BF16
     {"-avx512_zen5", kLeaf7D, bits({8})},                // VP2INTERSECT
@@ -65,7 +65,8 @@ Words read_cpu() {
   uint32_t xcr0 = 0;
   constexpr uint32_t kHasXgetbv = bits({27});
   if ((leaf1[2] & kHasXgetbv) != 0) asm volatile("xgetbv" : "=a"(xcr0) : "c"(0) : "edx");
-  return {leaf1[2], leaf7[1], leaf7[2], leaf7[3], leaf71[0], leaf71[3], leaf(0x80000001, 0)[2], xcr0};
+  return {leaf1[2], leaf7[1], leaf7[2], leaf7[3], leaf71[0], leaf71[3], leaf(0x80000001, 0)[2],
+          xcr0};
 }
 
 }  // namespace

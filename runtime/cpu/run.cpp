@@ -9,69 +9,53 @@ namespace {
 
 // Rows are taken in bands of about this many elements, so their edges are still in cache.
 constexpr int64_t kBandElements = 1 << 14;
-// A row of at least this many bytes repays starting its tiles on a cache line.
-constexpr int64_t kLongRowBytes = 4096;
 
-enum class Layout : uint8_t { dense, interleaved, strided };
-
-Layout layout_of(const Call &call) {
+// Null for strides that no kernel takes.
+const CpuRoles *kernels_for_layout(const CpuVariants &variants, const Call &call) {
   bool dense = true;
-  bool interleaved = call.inputs >= 2;
+  bool interleaved = variants[kInterleaved][kBody].run != nullptr;
   for (int i = 0; i < call.operand_count; ++i) {
     dense &= call.operands[i].col_stride == 1;
     interleaved &= call.operands[i].col_stride == (i < 2 ? 2 : 1);
   }
-  if (dense) return Layout::dense;
-  return interleaved ? Layout::interleaved : Layout::strided;
-}
-
-void run_kernel(const CpuKernel &kernel, const Call &call, const Region &region) {
-  kernel.run(call.operands_at(region.row, region.col).data(), static_cast<int32_t>(region.cols),
-             static_cast<int32_t>(region.rows), call.parameters);
+  if (dense) return &variants[kDense];
+  return interleaved ? &variants[kInterleaved] : nullptr;
 }
 
 class Runner {
  public:
-  Runner(const CpuVariants &kernels, const Call &call, Layout layout)
-      : kernels_(kernels), call_(call), dense_(layout == Layout::dense) {}
+  Runner(const CpuVariants &variants, const CpuRoles &kernels, const Call &call)
+      : variants_(variants), kernels_(kernels), call_(call) {}
 
-  // Whole tiles from `region.col` on, then what is left.
-  void tiles_and_edge(const CpuKernel &kernel, Region region) const {
-    while (region.cols >= kernel.tile) {
-      const int64_t cols = std::min(region.cols & -int64_t{kernel.tile}, kIndexLimit / 4);
-      run_kernel(kernel, call_, {region.row, region.rows, region.col, cols});
-      region.col += cols;
-      region.cols -= cols;
-    }
-    edge(region);
+  // Wide tiles, then narrow ones, then whatever they cannot reach.
+  void cover(Role role, Region region) const {
+    take_tiles(kernels_[role], region);
+    take_tiles(kernels_[kEdge], region);
+    if (region.cols > 0) run_staged(variants_[kDense][kEdge], call_, region);
   }
 
   void all_rows(size_t streaming_threshold) const {
     const bool long_rows = call_.cols * call_.element_size >= kLongRowBytes;
-    const bool stream = should_stream(long_rows, streaming_threshold);
-    const CpuKernel &kernel = body(stream);
+    const Role role = should_stream(long_rows, streaming_threshold) ? kStreaming : kBody;
     const int64_t band = long_rows ? 1 : rows_per_band();
     for (int64_t row = 0; row < call_.rows; row += band) {
       const int64_t rows = std::min(band, call_.rows - row);
       const int64_t head = long_rows ? cols_before_cache_line(row) : 0;
-      edge({row, rows, 0, head});
-      tiles_and_edge(kernel, {row, rows, head, call_.cols - head});
+      cover(kEdge, {row, rows, 0, head});
+      cover(role, {row, rows, head, call_.cols - head});
     }
-    if (stream) finish_streaming();
-  }
-
-  [[nodiscard]] const CpuKernel &body(bool stream) const {
-    if (dense_) return kernels_[stream ? kDenseStreaming : kDense];
-    return kernels_[stream ? kInterleavedStreaming : kInterleaved];
+    if (role == kStreaming) finish_streaming();
   }
 
  private:
-  void edge(const Region &region) const {
-    if (region.cols == 0) return;
-    if (dense_ && kernels_[kEdge].run != nullptr) {
-      run_kernel(kernels_[kEdge], call_, region);
-    } else {
-      run_staged(kernels_[kDense], call_, region);
+  // Runs the whole tiles at the start of a region, and removes them from it.
+  void take_tiles(const CpuKernel &kernel, Region &region) const {
+    while (region.cols >= kernel.tile) {
+      const int64_t cols = std::min(region.cols & -int64_t{kernel.tile}, kIndexLimit / 4);
+      kernel.run(call_.operands_at(region.row, region.col).data(), static_cast<int32_t>(cols),
+                 static_cast<int32_t>(region.rows), call_.parameters);
+      region.col += cols;
+      region.cols -= cols;
     }
   }
 
@@ -91,7 +75,7 @@ class Runner {
 
   [[nodiscard]] bool should_stream(bool long_rows, size_t threshold) const {
     const auto bytes = static_cast<size_t>(call_.rows * call_.cols * call_.element_size);
-    if (bytes < threshold || body(true).run == nullptr) return false;
+    if (bytes < threshold || kernels_[kStreaming].run == nullptr) return false;
     const Operand &first = call_.operands[call_.inputs];
     // Tiles must start on cache lines: long rows are brought there, short ones must be already.
     const uint64_t origin = long_rows ? first.address / call_.element_size * call_.element_size : 0;
@@ -115,22 +99,22 @@ class Runner {
 #endif
   }
 
-  const CpuVariants &kernels_;
+  const CpuVariants &variants_;
+  const CpuRoles &kernels_;
   const Call &call_;
-  bool dense_;
 };
 
 }  // namespace
 
-void run_on_cpu(const CpuVariants &kernels, const Call &call, size_t streaming_threshold) {
-  const Layout layout = layout_of(call);
-  const Runner runner(kernels, call, layout);
-  if (layout == Layout::strided || runner.body(false).run == nullptr) {
-    run_staged(kernels[kDense], call, {0, call.rows, 0, call.cols});
+void run_on_cpu(const CpuVariants &variants, const Call &call, size_t streaming_threshold) {
+  const CpuRoles *kernels = kernels_for_layout(variants, call);
+  const Region whole{0, call.rows, 0, call.cols};
+  if (kernels == nullptr) {
+    run_staged(variants[kDense][kEdge], call, whole);
   } else if (call.rows == 1 && call.cols * call.element_size < kLongRowBytes) {
-    runner.tiles_and_edge(runner.body(false), {0, 1, 0, call.cols});
+    Runner(variants, *kernels, call).cover(kBody, whole);
   } else {
-    runner.all_rows(streaming_threshold);
+    Runner(variants, *kernels, call).all_rows(streaming_threshold);
   }
 }
 

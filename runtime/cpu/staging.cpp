@@ -7,7 +7,7 @@
 namespace sluice {
 namespace {
 
-constexpr int64_t kBatch = 2 * int64_t{kLargestTile};
+constexpr int64_t kBatch = 512;  // a multiple of every edge kernel's tile
 
 template <size_t Size>
 void copy_elements(std::byte *to, int64_t to_stride, const std::byte *from, int64_t from_stride,
@@ -57,7 +57,8 @@ class Stage {
     for (int64_t done = 0; done < count;) {
       const int64_t run = std::min(count - done, region_.cols - cursor.col);
       for (int i = first; i < end; ++i) {
-        const Operand operand = call_.operand_at(i, region_.row + cursor.row, region_.col + cursor.col);
+        const Operand operand =
+            call_.operand_at(i, region_.row + cursor.row, region_.col + cursor.col);
         // NOLINTNEXTLINE(performance-no-int-to-ptr): operands are addresses for every back end
         auto *memory = reinterpret_cast<std::byte *>(static_cast<uintptr_t>(operand.address));
         std::byte *buffer = buffers_[i].data() + done * Size;

@@ -40,7 +40,8 @@ std::string define(const Type &result, std::string code, const std::vector<Expr>
 
 Expr Bridge::call(const Type &result, const std::string &code, const std::vector<Expr> &args) {
   const std::string new_name = "sluice_bridge_" + std::to_string(names_by_definition_.size());
-  const auto &name = names_by_definition_.emplace(define(result, code, args), new_name).first->second;
+  const auto &name =
+      names_by_definition_.emplace(define(result, code, args), new_name).first->second;
 
   std::vector<Expr> slots{stack_slot(make_zero(result))};
   for (const Expr &arg : args) slots.push_back(stack_slot(arg));

@@ -20,9 +20,9 @@ Expr widen_f16(const Expr &stored) {
   const Expr bits = to(Int(32), stored);
   const Expr magnitude = (bits & 0x7fff) << 13;
   const Expr subnormal = as(Float(32), magnitude + kF16SmallestNormal) - 0x1p-14F;
-  const Expr widened = select(magnitude < kExponentOne, as(Int(32), subnormal),
-                              magnitude < 31 * kExponentOne, magnitude + kF16Rebias,
-                              magnitude + 2 * kF16Rebias);
+  const Expr widened =
+      select(magnitude < kExponentOne, as(Int(32), subnormal), magnitude < 31 * kExponentOne,
+             magnitude + kF16Rebias, magnitude + 2 * kF16Rebias);
   return as(Float(32), as(UInt(32), widened) | to(UInt(32), stored & 0x8000) << 16);
 }
 
@@ -34,7 +34,7 @@ Expr narrow_f16(const Expr &value) {
   const Expr subnormal = as(Int(32), as(Float(32), magnitude) + 0.5F) - 126 * kExponentOne;
   const Expr normal = (magnitude + (0xfff - kF16Rebias) + ((magnitude >> 13) & 1)) >> 13;
   const Expr special = select(magnitude > kInfinity, make_const(magnitude.type(), 0x7e00),
- make_const(magnitude.type(), 0x7c00));
+                              make_const(magnitude.type(), 0x7c00));
   const Expr narrowed =
       select(magnitude < kF16SmallestNormal, subnormal, magnitude < kOverflows, normal, special);
   return to(UInt(16), narrowed | ((as(Int(32), value) >> 16) & 0x8000));
@@ -67,8 +67,7 @@ Expr select_portable(Bridge & /*bridge*/, Primitive which, const Exprs &args) {
   const Expr &a = args[0];
   switch (which) {
     case Primitive::fma:
-      return to(Float(32),
-                to(Float(64), a) * to(Float(64), args[1]) + to(Float(64), args[2]));
+      return to(Float(32), to(Float(64), a) * to(Float(64), args[1]) + to(Float(64), args[2]));
     case Primitive::mul_add: return a * args[1] + args[2];
     case Primitive::quotient:
     case Primitive::rough_quotient: return a / args[1];

@@ -40,7 +40,8 @@ class SelectInstructions : public IRMutator {
     for (const Selector &selector : selectors_) {
       if (Expr code = selector(bridge_, which, args); code.defined()) return code;
     }
-    throw std::runtime_error("the target lacks primitive " + std::to_string(static_cast<int>(which)));
+    throw std::runtime_error("the target lacks primitive " +
+                             std::to_string(static_cast<int>(which)));
   }
 
   Bridge &bridge_;
@@ -75,8 +76,9 @@ Expr per_register(int lanes, const Exprs &args,
 }
 
 Expr per_register(Bridge &bridge, int lanes, const std::string &code, const Exprs &args) {
-  return per_register(lanes, args,
-                      [&](const Exprs &slices) { return bridge.call(Float(32, lanes), code, slices); });
+  return per_register(lanes, args, [&](const Exprs &slices) {
+    return bridge.call(Float(32, lanes), code, slices);
+  });
 }
 
 }  // namespace sluice

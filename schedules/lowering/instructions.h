@@ -20,7 +20,8 @@ Halide::Internal::Stmt select_instructions(const Halide::Internal::Stmt &body, B
                                            const std::vector<Selector> &selectors);
 
 // Applies an operation of a fixed width to arguments of any width.
-Expr per_register(int lanes, const Exprs &args, const std::function<Expr(const Exprs &)> &operation);
+Expr per_register(int lanes, const Exprs &args,
+                  const std::function<Expr(const Exprs &)> &operation);
 
 // The same for a bridged f32 instruction.
 Expr per_register(Bridge &bridge, int lanes, const std::string &code, const Exprs &args);

@@ -12,7 +12,7 @@ CpuTarget describe() {
       .name = "avx2",
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2"),
       .streams = true,
-      .loops = [](Element, bool streaming) { return LoopSchedule{32, streaming ? 2048 : 0}; },
+      .loops = [](Element, bool streaming) { return LoopSchedule{32, streaming ? 8192 : 0}; },
       .selectors = [](Element) -> std::vector<Selector> {
         return {select_paired_bf16(kLanes), select_hardware_f16, select_fused, select_portable};
       },

@@ -14,8 +14,8 @@ std::ostream &operator<<(std::ostream &stream, const WorstError &worst) {
                 << std::setprecision(12) << worst.exact;
 }
 
-WorstError worst_error(const Operation &op, const ElementType &type, const std::vector<Bits> &inputs,
-                       const std::vector<Bits> &outputs) {
+WorstError worst_error(const Operation &op, const ElementType &type,
+                       const std::vector<Bits> &inputs, const std::vector<Bits> &outputs) {
   WorstError worst;
   std::vector<double> values(op.inputs);
   for (size_t i = 0; i < inputs[0].size(); ++i) {
@@ -47,8 +47,9 @@ Bits special_values(const ElementType &type) {
   const uint32_t sign = type.encode(-0.0);
   const uint32_t infinity = type.encode(INFINITY);
   Bits values{1, 3, 1U << type.mantissa_bits, infinity - 1, infinity, infinity + 1, sign - 1};
-  for (const double value : {0.0, 1e-20, 1.0, 1.27846456, 7.0, 7.5, 10.0, 16.6352, 18.0, 75.9, 76.0,
-                             76.3, 83.2, 88.0, 90.5, 100.0, 104.0, 138.7, 1e4, 1e30}) {
+  for (const double value :
+       {0.0,  1e-20, 1.0,  1.27846456, 7.0,  7.5,   10.0,  16.6352, 18.0, 75.9,
+        76.0, 76.3,  83.2, 88.0,       90.5, 100.0, 104.0, 138.7,   1e4,  1e30}) {
     values.push_back(type.encode(value));
   }
   for (const uint32_t positive : Bits(values)) values.push_back(positive | sign);

@@ -17,8 +17,8 @@ struct WorstError {
 
 std::ostream &operator<<(std::ostream &stream, const WorstError &worst);
 
-WorstError worst_error(const Operation &op, const ElementType &type, const std::vector<Bits> &inputs,
-                       const std::vector<Bits> &outputs);
+WorstError worst_error(const Operation &op, const ElementType &type,
+                       const std::vector<Bits> &inputs, const std::vector<Bits> &outputs);
 WorstError worst_error(Backend &backend, const Operation &op, const ElementType &type,
                        const std::vector<Bits> &inputs);
 

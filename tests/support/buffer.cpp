@@ -11,7 +11,8 @@ Buffer::Buffer(const ElementType &type, int64_t count, Guard guard) : type(type)
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t usable = (bytes() + page - 1) / page * page;
   mapped_bytes_ = usable + 2 * page;
-  mapping_ = mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  mapping_ =
+      mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping_ == MAP_FAILED) throw std::bad_alloc();
   data = static_cast<std::byte *>(mapping_) + page;
   if (mprotect(data, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();

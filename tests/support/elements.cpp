@@ -13,7 +13,9 @@ double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
 }
 
-int binade(double value) { return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52 & 2047) - 1023; }
+int binade(double value) {
+  return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52 & 2047) - 1023;
+}
 
 }  // namespace
 
@@ -37,11 +39,13 @@ uint32_t ElementType::encode(double value) const {
   const int exponent = std::max(binade(value), 1 - max_exponent);
   // The significand's leading bit carries into the exponent field, as does rounding up.
   const auto significand = static_cast<uint32_t>(std::rint(std::abs(value) / ulp(value)));
-  return sign | ((static_cast<uint32_t>(exponent + max_exponent - 1) << mantissa_bits) + significand);
+  return sign |
+         ((static_cast<uint32_t>(exponent + max_exponent - 1) << mantissa_bits) + significand);
 }
 
 double ElementType::ulp(double magnitude) const {
-  return power_of_two(std::clamp(binade(magnitude), 1 - max_exponent, max_exponent) - mantissa_bits);
+  return power_of_two(std::clamp(binade(magnitude), 1 - max_exponent, max_exponent) -
+                      mantissa_bits);
 }
 
 uint32_t ElementType::load(const std::byte *data, int64_t index) const {

@@ -1,6 +1,7 @@
 #include "tests/support/operations.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <optional>
 #include <stdexcept>
@@ -11,7 +12,7 @@ namespace {
 constexpr std::array kSiluBounds{2.5, 0.65, 0.55};
 constexpr std::array kForwardBounds{4.0, 0.65, 0.55};
 
-sluice_input in(const sluice_output &view) { return sluice_as_input(view); }
+sluice_input in(const sluice_output &view) { return std::bit_cast<sluice_input>(view); }
 
 double exact_swish(double x, double beta) {
   if (beta == 0) return x / 2;
@@ -20,7 +21,10 @@ double exact_swish(double x, double beta) {
 }
 
 Operation any_swiglu(const std::string &name, const std::optional<sluice_gating> &gating) {
-  return {name, 2, 1, kForwardBounds,
+  return {name,
+          2,
+          1,
+          kForwardBounds,
           [=](const sluice_context *context, auto v) {
             return sluice_swiglu(context, in(v[0]), in(v[1]), gating ? &*gating : nullptr, v[2]);
           },
@@ -29,7 +33,8 @@ Operation any_swiglu(const std::string &name, const std::optional<sluice_gating>
             double up = std::abs(x[1]) > g.up_limit ? std::copysign(g.up_limit, x[1]) : x[1];
             if (g.up_offset != 0) up += g.up_offset;
             const double activation = exact_swish(gate, g.beta);
-            const bool underflows = std::isfinite(gate) && gate != 0 && std::abs(activation) < 0x1p-126;
+            const bool underflows =
+                std::isfinite(gate) && gate != 0 && std::abs(activation) < 0x1p-126;
             return Exact{activation * up, underflows ? std::abs(up) : 0};
           }};
 }
@@ -37,13 +42,20 @@ Operation any_swiglu(const std::string &name, const std::optional<sluice_gating>
 }  // namespace
 
 Operation silu() {
-  return {"silu", 1, 1, kSiluBounds,
-          [](const sluice_context *context, auto v) { return sluice_silu(context, in(v[0]), v[1]); },
-          [](auto x, int) { return Exact{exact_swish(x[0], 1)}; }};
+  return {
+      "silu",
+      1,
+      1,
+      kSiluBounds,
+      [](const sluice_context *context, auto v) { return sluice_silu(context, in(v[0]), v[1]); },
+      [](auto x, int) { return Exact{exact_swish(x[0], 1)}; }};
 }
 
 Operation swish(float beta) {
-  return {"swish", 1, 1, kForwardBounds,
+  return {"swish",
+          1,
+          1,
+          kForwardBounds,
           [=](const sluice_context *context, auto v) {
             return sluice_swish(context, in(v[0]), beta, v[1]);
           },

@@ -39,7 +39,8 @@ typedef enum sluice_dtype { SLUICE_F32 = 1, SLUICE_F16 = 2, SLUICE_BF16 = 3 } sl
 
 /* Element (r, c) is data[offset + r * row_stride + c * col_stride]. Strides and the offset count
  * elements and are not negative; a stride of 0 broadcasts an input. An output may be exactly one of
- * the inputs, or interleave with them at equal strides; it may not overlap them in any other way. */
+ * the inputs, or interleave with them at equal strides; it may not overlap them in any other way.
+ */
 typedef struct sluice_input {
   const void *data;
   sluice_dtype dtype;
@@ -52,60 +53,44 @@ typedef struct sluice_output {
   int64_t rows, cols, row_stride, col_stride, offset;
 } sluice_output;
 
+typedef enum sluice_half { SLUICE_FIRST = 0, SLUICE_SECOND = 1 } sluice_half;
+
+/* Defines three constructors of sluice_input, and the same three of sluice_output:
+ *
+ *   sluice_dense_input(data, dtype, rows, cols)              row-major, without gaps
+ *   sluice_packed_input(data, dtype, rows, cols, half)       half of rows [first... | second...]
+ *   sluice_interleaved_input(data, dtype, rows, cols, half)  half of rows [first, second, first...]
+ *
+ * `cols` is the width of one half. If twice that overflows, it turns negative and is refused. */
+/* clang-format off */
+#define SLUICE_DEFINE_VIEWS(kind, pointer)                                                     \
+  static inline sluice_##kind sluice_dense_##kind(                                             \
+      pointer data, sluice_dtype dtype, int64_t rows, int64_t cols) {                          \
+    const sluice_##kind view = {data, dtype, rows, cols, cols, 1, 0};                          \
+    return view;                                                                               \
+  }                                                                                            \
+  static inline sluice_##kind sluice_packed_##kind(                                            \
+      pointer data, sluice_dtype dtype, int64_t rows, int64_t cols, sluice_half half) {        \
+    const sluice_##kind view = {data, dtype, rows, cols, (int64_t)(2 * (uint64_t)cols), 1,     \
+                                half == SLUICE_FIRST ? 0 : cols};                              \
+    return view;                                                                               \
+  }                                                                                            \
+  static inline sluice_##kind sluice_interleaved_##kind(                                       \
+      pointer data, sluice_dtype dtype, int64_t rows, int64_t cols, sluice_half half) {        \
+    const sluice_##kind view = {data, dtype, rows, cols, (int64_t)(2 * (uint64_t)cols), 2,     \
+                                half == SLUICE_FIRST ? 0 : 1};                                 \
+    return view;                                                                               \
+  }
+/* clang-format on */
+SLUICE_DEFINE_VIEWS(input, const void *)
+SLUICE_DEFINE_VIEWS(output, void *)
+#undef SLUICE_DEFINE_VIEWS
+
 /* The same elements, for reading. */
 static inline sluice_input sluice_as_input(sluice_output view) {
   const sluice_input input = {view.data,       view.dtype,      view.rows,  view.cols,
                               view.row_stride, view.col_stride, view.offset};
   return input;
-}
-
-/* Row-major, without gaps. */
-static inline sluice_output sluice_dense_output(void *data, sluice_dtype dtype, int64_t rows,
-                                                int64_t cols) {
-  const sluice_output view = {data, dtype, rows, cols, cols, 1, 0};
-  return view;
-}
-
-typedef enum sluice_half { SLUICE_FIRST = 0, SLUICE_SECOND = 1 } sluice_half;
-
-/* One half of a dense tensor of rows x (2 * cols) whose rows are [first... | second...]. */
-static inline sluice_output sluice_packed_output(void *data, sluice_dtype dtype, int64_t rows,
-                                                 int64_t cols, sluice_half half) {
-  sluice_output view = sluice_dense_output(data, dtype, rows, cols);
-  view.row_stride = (int64_t)(2 * (uint64_t)cols); /* negative, and so refused, if it overflows */
-  view.offset = half == SLUICE_FIRST ? 0 : cols;
-  return view;
-}
-
-/* The same where rows are [first, second, first, second...]. */
-static inline sluice_output sluice_interleaved_output(void *data, sluice_dtype dtype, int64_t rows,
-                                                      int64_t cols, sluice_half half) {
-  sluice_output view = sluice_packed_output(data, dtype, rows, cols, half);
-  view.col_stride = 2;
-  view.offset = half == SLUICE_FIRST ? 0 : 1;
-  return view;
-}
-
-/* The same three layouts as inputs. */
-static inline sluice_input sluice_dense_input(const void *data, sluice_dtype dtype, int64_t rows,
-                                              int64_t cols) {
-  sluice_input view = sluice_as_input(sluice_dense_output(NULL, dtype, rows, cols));
-  view.data = data;
-  return view;
-}
-
-static inline sluice_input sluice_packed_input(const void *data, sluice_dtype dtype, int64_t rows,
-                                               int64_t cols, sluice_half half) {
-  sluice_input view = sluice_as_input(sluice_packed_output(NULL, dtype, rows, cols, half));
-  view.data = data;
-  return view;
-}
-
-static inline sluice_input sluice_interleaved_input(const void *data, sluice_dtype dtype,
-                                                    int64_t rows, int64_t cols, sluice_half half) {
-  sluice_input view = sluice_as_input(sluice_interleaved_output(NULL, dtype, rows, cols, half));
-  view.data = data;
-  return view;
 }
 
 /* ---- Contexts ---- */

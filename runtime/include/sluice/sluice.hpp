@@ -164,8 +164,9 @@ concept Tensor = requires(A &tensor) { detail::as_matrix(tensor); };
 
 // A writable tensor with the element type of the inputs.
 template <typename A, typename... Inputs>
-concept OutputFor = Tensor<A> && (std::same_as<detail::Pointee<A>,
-                                               std::remove_const_t<detail::Pointee<Inputs>>> && ...);
+concept OutputFor =
+    Tensor<A> &&
+    (std::same_as<detail::Pointee<A>, std::remove_const_t<detail::Pointee<Inputs>>> && ...);
 
 template <Tensor X, OutputFor<X> Y>
 void silu(X &&x, Y &&y, const sluice_context *context = nullptr) {

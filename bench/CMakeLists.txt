@@ -1,0 +1,36 @@
+find_package(benchmark REQUIRED)
+
+set(SLUICE_PEERS "" CACHE PATH "The folder that bench/install_peers.py filled")
+set(GGML_ROOT "" CACHE PATH "Where a native, shared build of ggml is installed")
+
+add_executable(sluice_bench main.cpp workload.cpp sluice.cpp floor.cpp)
+target_link_libraries(sluice_bench PRIVATE sluice_test_support benchmark::benchmark)
+if(NOT CMAKE_CROSSCOMPILING)
+  set_source_files_properties(floor.cpp PROPERTIES COMPILE_OPTIONS -march=native)
+endif()
+
+function(sluice_add_peer name)
+  cmake_parse_arguments(PARSE_ARGV 1 peer "" "" "INCLUDE;LINK")
+  add_library(sluice_peer_${name} OBJECT peers/${name}.cpp)
+  target_include_directories(sluice_peer_${name} SYSTEM PRIVATE ${peer_INCLUDE})
+  target_link_libraries(sluice_peer_${name} PRIVATE sluice_test_support)
+  target_link_libraries(sluice_bench PRIVATE sluice_peer_${name} ${peer_LINK})
+endfunction()
+
+if(SLUICE_PEERS)
+  set(onednn "${SLUICE_PEERS}/onednn")
+  sluice_add_peer(onednn INCLUDE "${onednn}/include"
+    LINK "${onednn}/lib/libdnnl.so" "${onednn}/lib/libgomp.so" "${onednn}/lib/libstdc++.so")
+  file(GLOB torch "${SLUICE_PEERS}/lib/python3*/site-packages/torch")
+  sluice_add_peer(pytorch INCLUDE "${torch}/include" "${torch}/include/torch/csrc/api/include"
+    LINK "${torch}/lib/libtorch_cpu.so" "${torch}/lib/libc10.so")
+endif()
+
+find_library(GGML_CPU ggml-cpu HINTS "${GGML_ROOT}/lib" NO_CACHE)
+find_library(GGML_BASE ggml-base HINTS "${GGML_ROOT}/lib" NO_CACHE)
+find_path(GGML_INCLUDE ggml-cpu.h HINTS "${GGML_ROOT}/include" NO_CACHE)
+if(GGML_CPU AND GGML_BASE AND GGML_INCLUDE AND NOT CMAKE_CROSSCOMPILING)
+  sluice_add_peer(ggml INCLUDE "${GGML_INCLUDE}" LINK "${GGML_CPU}" "${GGML_BASE}")
+elseif(GGML_ROOT)
+  message(FATAL_ERROR "GGML_ROOT=${GGML_ROOT} lacks lib/libggml-cpu.so or include/ggml-cpu.h")
+endif()

@@ -1,0 +1,20 @@
+"""Installs oneDNN beside the Python environment that runs this script."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+import rattler
+
+ONEDNN = "onednn ==3.13.4 omp*"
+
+
+async def install() -> None:
+    packages = await rattler.solve(
+        ["conda-forge"], [ONEDNN], virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(packages, Path(sys.prefix) / "onednn", show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(install())

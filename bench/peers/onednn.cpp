@@ -1,0 +1,131 @@
+// oneDNN's JIT kernels, with the primitive and its arguments made ahead of the timing.
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include "bench/implementation.h"
+
+// oneDNN is built on OpenMP, and takes its thread count from there.
+extern "C" void omp_set_num_threads(int);
+
+namespace sluice::bench {
+namespace {
+
+using dnnl::algorithm;
+using dnnl::memory;
+
+const dnnl::engine &engine() {
+  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  return cpu;
+}
+
+class Program {
+ public:
+  explicit Program(const Workload &work) : work_(work) {
+    constexpr std::array kTypes{memory::data_type::f32, memory::data_type::f16,
+                                memory::data_type::bf16};
+    layout_ = memory::desc({1, work.elements()}, kTypes.at(work.cell.type->dtype - 1),
+                           memory::format_tag::ab);
+  }
+
+  // Each binding is an argument of the primitive and the operand that it takes.
+  using Bindings = std::vector<std::pair<int, int>>;
+
+  void add(const dnnl::primitive_desc &description, const Bindings &bindings) {
+    if (!description || std::string(description.impl_info_str()).starts_with("ref")) {
+      throw Unsupported("it has only reference code for this type on this CPU");
+    }
+    Step &step = steps_.emplace_back(Step{dnnl::primitive(description), {}});
+    for (const auto &[argument, operand] : bindings) {
+      memories_.emplace_back(layout_, engine(), work_.start(operand));
+      step.arguments.push_back({argument, memories_.back().get()});
+    }
+  }
+
+  void swish(float beta, int x, int y) {
+    add(dnnl::eltwise_forward::primitive_desc(engine(), dnnl::prop_kind::forward_inference,
+                                              algorithm::eltwise_swish, layout_, layout_, beta,
+                                              0.0F, {}, true),
+        {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
+  }
+
+  void multiply(int a, int b, int y) {
+    add(dnnl::binary::primitive_desc(engine(), algorithm::binary_mul, layout_, layout_, layout_, {},
+                                     true),
+        {{DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b}, {DNNL_ARG_DST, y}});
+  }
+
+  // Only the binary primitive has JIT code for post-ops, so max(gate, gate) stands in for a copy.
+  void fused_swiglu(int gate, int up, int y) {
+    dnnl::post_ops post;
+    post.append_eltwise(algorithm::eltwise_swish, 1, 0);
+    post.append_binary(algorithm::binary_mul, layout_);
+    dnnl::primitive_attr attributes;
+    attributes.set_post_ops(post);
+    add(dnnl::binary::primitive_desc(engine(), algorithm::binary_max, layout_, layout_, layout_,
+                                     attributes, true),
+        {{DNNL_ARG_SRC_0, gate},
+         {DNNL_ARG_SRC_1, gate},
+         {DNNL_ARG_ATTR_MULTIPLE_POST_OP(1) | DNNL_ARG_SRC_1, up},
+         {DNNL_ARG_DST, y}});
+  }
+
+  void operator()() const {
+    for (const auto &[primitive, arguments] : steps_) {
+      dnnl::error::wrap_c_api(
+          dnnl_primitive_execute(primitive.get(), stream_.get(), static_cast<int>(arguments.size()),
+                                 arguments.data()),
+          "oneDNN failed");
+    }
+  }
+
+ private:
+  struct Step {
+    dnnl::primitive primitive;
+    std::vector<dnnl_exec_arg_t> arguments;
+  };
+
+  const Workload &work_;
+  memory::desc layout_;
+  dnnl::stream stream_{engine()};
+  std::vector<memory> memories_;
+  std::vector<Step> steps_;
+};
+
+Runner prepare(const Workload &work, bool fused) {
+  omp_set_num_threads(1);
+  if (!work.is_dense()) throw Unsupported("its JIT kernels take dense tensors only");
+  const std::string &op = work.cell.op->name;
+  Program program(work);
+  if (op == "swiglu" && fused) {
+    program.fused_swiglu(0, 1, 2);
+  } else if (op == "swiglu") {
+    program.swish(1, 0, 2);
+    program.multiply(2, 1, 2);
+  } else if ((op == "silu" || op == "swish") && !fused) {
+    program.swish(op == "silu" ? 1 : testing::kSwishBeta, 0, 1);
+  } else {
+    throw Unsupported("no such operation");
+  }
+  return program;
+}
+
+std::string describe() {
+  const dnnl::version_t &version = *dnnl::version();
+  const memory::desc layout({1024}, memory::data_type::f32, memory::format_tag::a);
+  const dnnl::eltwise_forward::primitive_desc swish(engine(), dnnl::prop_kind::forward_inference,
+                                                    algorithm::eltwise_swish, layout, layout, 1.0F,
+                                                    0.0F);
+  return std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
+         std::to_string(version.patch) + ", " + swish.impl_info_str();
+}
+
+const RegisterImplementation kSeparate([] {
+  return Implementation{"onednn", describe,
+                        [](const Workload &work) { return prepare(work, false); }};
+});
+const RegisterImplementation kFused([] {
+  return Implementation{"onednn_fused", describe,
+                        [](const Workload &work) { return prepare(work, true); }};
+});
+
+}  // namespace
+}  // namespace sluice::bench

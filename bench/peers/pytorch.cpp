@@ -1,0 +1,57 @@
+// PyTorch's eager kernels, called from C++ into tensors that already exist, which spares them
+// Python and allocation.
+#include <ATen/Parallel.h>
+#include <ATen/Version.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/clamp.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/mul.h>
+#include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/silu.h>
+#include <c10/core/InferenceMode.h>
+#include <torch/version.h>
+
+#include "bench/implementation.h"
+
+namespace sluice::bench {
+namespace {
+
+std::vector<at::Tensor> tensors(const Workload &work) {
+  constexpr std::array kTypes{at::kFloat, at::kHalf, at::kBFloat16};
+  std::vector<at::Tensor> all;
+  for (const sluice_output &view : work.views) {
+    all.push_back(at::from_blob(work.start(static_cast<int>(all.size())), {view.rows, view.cols},
+                                {view.row_stride, view.col_stride}, kTypes.at(view.dtype - 1)));
+  }
+  return all;
+}
+
+Runner prepare(const Workload &work) {
+  static const c10::InferenceMode without_autograd;
+  at::set_num_threads(1);
+  std::vector<at::Tensor> t = tensors(work);
+  const std::string &op = work.cell.op->name;
+  const auto swish = [beta = at::scalar_tensor(testing::kSwishBeta)](const at::Tensor &x,
+                                                                     at::Tensor &y) {
+    at::mul_out(y, x, beta).sigmoid_().mul_(x);
+  };
+  if (op == "silu") return [t]() mutable { at::silu_out(t[1], t[0]); };
+  if (op == "swish") return [t, swish]() mutable { swish(t[0], t[1]); };
+  if (op == "swiglu") return [t]() mutable { at::silu_out(t[2], t[0]).mul_(t[1]); };
+  if (op == "swiglu_gpt_oss") {
+    return [t, swish, clamped = at::empty_like(t[2])]() mutable {
+      swish(at::clamp_out(clamped, t[0], std::nullopt, 7), t[2]);
+      t[2].mul_(at::clamp_out(clamped, t[1], -7, 7).add_(1));
+    };
+  }
+  throw Unsupported("no such operation");
+}
+
+const RegisterImplementation kRegistered([] {
+  return Implementation{"pytorch", [] { return TORCH_VERSION ", " + at::get_cpu_capability(); },
+                        prepare};
+});
+
+}  // namespace
+}  // namespace sluice::bench

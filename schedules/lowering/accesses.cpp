@@ -1,0 +1,109 @@
+#include "schedules/lowering/accesses.h"
+
+#include <stdexcept>
+
+#include "runtime/kernel.h"
+
+namespace sluice {
+namespace {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+// Runs `code` with %at pointing to an element of a buffer and %a holding `value`.
+Stmt at_element(Bridge &bridge, const std::string &buffer, const Type &type, const Expr &index,
+                const std::string &code, const Expr &value) {
+  return Evaluate::make(bridge.call(Int(32),
+                                    "%at = getelementptr i" + std::to_string(type.bits()) +
+                                        ", ptr %b, i32 %c\n  " + code + "\n  %r = add i32 0, 0",
+                                    {value, Variable::make(Handle(), buffer), index}));
+}
+
+class DensifyLoads : public IRMutator {
+ public:
+  explicit DensifyLoads(int register_bytes) : bytes_(register_bytes) {}
+
+ protected:
+  using IRMutator::visit;
+  Expr visit(const Load *load) override {
+    const auto *ramp = load->index.as<Ramp>();
+    if (ramp == nullptr || !is_const(ramp->stride, 2)) return IRMutator::visit(load);
+    const int lanes = bytes_ / load->type.bytes();
+    const auto dense = [&](int first) {
+      return Load::make(load->type.with_lanes(lanes), load->name,
+                        Ramp::make(ramp->base + first, 1, lanes), {}, load->param,
+                        const_true(lanes), {});
+    };
+    std::vector<int> picks(lanes);
+    for (int i = 0; i < lanes; ++i) picks[i] = 2 * i + (2 * i < lanes ? 0 : 1);
+    std::vector<Expr> registers;
+    for (int begin = 0; begin < ramp->lanes; begin += lanes) {
+      registers.push_back(Shuffle::make({dense(2 * begin), dense(2 * begin + lanes - 1)}, picks));
+    }
+    return Shuffle::make_concat(registers);
+  }
+
+ private:
+  int bytes_;
+};
+
+class StreamStores : public IRMutator {
+ public:
+  StreamStores(Bridge &bridge, int register_bytes) : bridge_(bridge), bytes_(register_bytes) {}
+
+ protected:
+  using IRMutator::visit;
+  Stmt visit(const Store *store) override {
+    const auto *ramp = store->index.as<Ramp>();
+    const Type type = store->value.type();
+    const int lanes = bytes_ / type.bytes();
+    if (ramp == nullptr || !is_const_one(ramp->stride) || !is_const_one(store->predicate) ||
+        type.lanes() % lanes != 0) {
+      throw std::runtime_error("only whole, dense registers can be streamed");
+    }
+    // Volatile keeps them in address order, which write combining needs to reach full speed.
+    const std::string code = "store volatile $A %a, ptr %at, align " + std::to_string(bytes_) +
+                             ", !nontemporal !{i32 1}";
+    std::vector<Stmt> stores;
+    for (int begin = 0; begin < type.lanes(); begin += lanes) {
+      stores.push_back(at_element(bridge_, store->name, type, ramp->base + begin, code,
+                                  Shuffle::make_slice(store->value, begin, 1, lanes)));
+    }
+    return Block::make(stores);
+  }
+
+ private:
+  Bridge &bridge_;
+  int bytes_;
+};
+
+}  // namespace
+
+Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead) {
+  Stmt prefetches = Evaluate::make(0);
+  if (bytes_ahead == 0) return prefetches;
+  for (const Expr &expr : tile.find([](const Expr &expr) { return expr.as<Load>() != nullptr; })) {
+    const auto *load = expr.as<Load>();
+    const auto *ramp = load->index.as<Ramp>();
+    if (ramp == nullptr) continue;
+    const int size = load->type.bytes();
+    for (int byte = 0; byte < ramp->lanes * size * as_const_int(ramp->stride).value_or(0);
+         byte += kCacheLine) {
+      prefetches = Block::make(
+          prefetches,
+          at_element(bridge, load->name, load->type, ramp->base + (bytes_ahead + byte) / size,
+                     "call void @llvm.prefetch(ptr %at, i32 0, i32 3, i32 1)", 0));
+    }
+  }
+  return prefetches;
+}
+
+Stmt densify_loads(const Stmt &body, int register_bytes) {
+  return DensifyLoads(register_bytes).mutate(body);
+}
+
+Stmt stream_stores(const Stmt &body, Bridge &bridge, int register_bytes) {
+  return StreamStores(bridge, register_bytes).mutate(body);
+}
+
+}  // namespace sluice

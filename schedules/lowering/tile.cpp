@@ -1,0 +1,115 @@
+#include "schedules/lowering/tile.h"
+
+#include <ranges>
+
+namespace sluice {
+namespace {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+// A tile's expressions are graphs with much sharing, so each traversal visits a node once.
+class Rewrite : public IRGraphMutator {
+ public:
+  // Returns an undefined Expr to descend into a node.
+  using Rule = std::function<Expr(const Expr &)>;
+  explicit Rewrite(Rule rule) : rule_(std::move(rule)) {}
+
+  using IRGraphMutator::mutate;
+  Expr mutate(const Expr &expr) override {
+    if (const auto known = expr_replacements.find(expr); known != expr_replacements.end()) {
+      return known->second;
+    }
+    const Expr replacement = rule_(expr);
+    if (!replacement.defined()) return IRGraphMutator::mutate(expr);
+    return expr_replacements[expr] = replacement;
+  }
+
+ private:
+  Rule rule_;
+};
+
+}  // namespace
+
+Stmt Tile::rewrite_each(const Stmt &body, const std::function<Stmt(const Tile &)> &rewrite) {
+  struct Search : IRMutator {
+    std::function<Stmt(const Tile &)> rewrite;
+    using IRMutator::mutate;
+    Stmt mutate(const Stmt &stmt) override {
+      Tile tile;
+      return stmt.defined() && tile.absorb(stmt) ? rewrite(tile) : IRMutator::mutate(stmt);
+    }
+  } search;
+  search.rewrite = rewrite;
+  return search.mutate(body);
+}
+
+bool Tile::absorb(const Stmt &stmt) {
+  if (const auto *block = stmt.as<Block>()) return absorb(block->first) && absorb(block->rest);
+  if (const auto *let = stmt.as<LetStmt>()) {
+    if (!absorb(let->body)) return false;
+    const Expr value = substitute_in_all_lets(let->value);
+    *this = transform([&](const Expr &expr) { return graph_substitute(let->name, value, expr); });
+    return true;
+  }
+  const auto *store = stmt.as<Store>();
+  if (store == nullptr) return false;
+  outputs_.push_back({stmt, substitute_in_all_lets(store->value),
+                      substitute_in_all_lets(store->index),
+                      substitute_in_all_lets(store->predicate)});
+  return true;
+}
+
+Tile Tile::transform(const std::function<Expr(const Expr &)> &change) const {
+  Tile changed;
+  for (const auto &[store, value, index, predicate] : outputs_) {
+    changed.outputs_.push_back({store, change(value), change(index), change(predicate)});
+  }
+  return changed;
+}
+
+int Tile::lanes() const { return outputs_.at(0).value.type().lanes(); }
+
+std::vector<Expr> Tile::find(const std::function<bool(const Expr &)> &matches) const {
+  std::vector<Expr> found;
+  Rewrite search([&](const Expr &expr) {
+    const auto is_same = [&](const Expr &other) { return graph_equal(expr, other); };
+    if (matches(expr) && std::ranges::none_of(found, is_same)) found.push_back(expr);
+    return Expr();
+  });
+  for (const Output &output : outputs_) search.mutate(output.value);
+  return found;
+}
+
+Tile Tile::replace(const Expr &old, const Expr &replacement) const {
+  Rewrite rewrite([&](const Expr &expr) { return graph_equal(expr, old) ? replacement : Expr(); });
+  return transform([&](const Expr &expr) { return rewrite.mutate(expr); });
+}
+
+Stmt Tile::code() const {
+  std::vector<Expr> values;
+  values.reserve(outputs_.size());
+  for (const Output &output : outputs_) values.push_back(output.value);
+  Expr bundle = Call::make(Int(32), Call::bundle, values, Call::PureIntrinsic);
+  bundle = simplify(common_subexpression_elimination(bundle));
+
+  std::vector<std::pair<std::string, Expr>> lets;
+  while (const auto *let = bundle.as<Let>()) {
+    lets.emplace_back(let->name, let->value);
+    bundle = let->body;
+  }
+  std::vector<Stmt> stores;
+  for (const Output &output : outputs_) {
+    const auto *store = output.store.as<Store>();
+    lets.emplace_back(unique_name("output"), bundle.as<Call>()->args.at(stores.size()));
+    stores.push_back(Store::make(store->name,
+                                 Variable::make(output.value.type(), lets.back().first),
+                                 simplify(output.index), store->param, output.predicate, {}));
+  }
+  Stmt code = Block::make(stores);
+  for (const auto &[name, value] : std::views::reverse(lets))
+    code = LetStmt::make(name, value, code);
+  return code;
+}
+
+}  // namespace sluice

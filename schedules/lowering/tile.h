@@ -1,0 +1,41 @@
+// A tile: the straight-line code that computes and stores one vector of each output.
+#pragma once
+
+#include <Halide.h>
+
+#include <functional>
+#include <vector>
+
+namespace sluice {
+
+class Tile {
+ public:
+  using Expr = Halide::Expr;
+  using Stmt = Halide::Internal::Stmt;
+
+  // Replaces every tile in a loop nest.
+  static Stmt rewrite_each(const Stmt &body, const std::function<Stmt(const Tile &)> &rewrite);
+
+  [[nodiscard]] int lanes() const;
+
+  // The distinct subexpressions that `matches` accepts.
+  [[nodiscard]] std::vector<Expr> find(const std::function<bool(const Expr &)> &matches) const;
+  [[nodiscard]] Tile replace(const Expr &old, const Expr &replacement) const;
+
+  // Computes every output before it stores any, since an output may be one of the inputs.
+  [[nodiscard]] Stmt code() const;
+
+ private:
+  struct Output {
+    Stmt store;  // for its buffer and alignment
+    Expr value, index, predicate;
+  };
+
+  // Takes the stores out of a statement, with its lets substituted. False if it is not a tile.
+  bool absorb(const Stmt &stmt);
+  [[nodiscard]] Tile transform(const std::function<Expr(const Expr &)> &change) const;
+
+  std::vector<Output> outputs_;
+};
+
+}  // namespace sluice
