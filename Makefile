@@ -24,17 +24,17 @@ all: library
 
 library: $(toolchain)/installed
 	$(configure)
-	$(compile) sluice
+	$(compile) archives
 	cmake --install "$(build)"
 
-$(toolchain)/installed: cmake/requirements.txt
+$(toolchain)/installed: cmake/versions.txt
 	@cmake/require-packages.sh g++ python3-venv
 	$(PYTHON) -m venv "$(toolchain)"
-	pip install --quiet --no-deps -r $<
+	pip install --quiet --no-deps --constraint $< cmake halide llvmlite ninja
 	touch $@
 
 tests-configured: library
-	@cmake/require-packages.sh libgtest-dev
+	@cmake/require-packages.sh libgtest-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd
 	$(configure) -DSLUICE_TESTS=ON
 
 test: tests-configured

@@ -3,7 +3,7 @@ set(SLUICE_OPS silu swish swiglu general_swiglu)
 
 set(SLUICE_PLATFORM "${Halide_CMAKE_TARGET}")
 if(SLUICE_PLATFORM MATCHES "^x86-64-")
-  set(default_targets avx512 avx2 baseline)
+  set(default_targets avx512 avx2 baseline cuda opencl)
 else()
   set(default_targets "${SLUICE_PLATFORM}")
 endif()
@@ -11,38 +11,70 @@ set(SLUICE_TARGETS "${default_targets}" CACHE STRING
     "What to build: names from schedules/targets, or Halide target strings")
 string(REPLACE "," ";" SLUICE_TARGETS "${SLUICE_TARGETS}")
 list(REMOVE_DUPLICATES SLUICE_TARGETS)
-if(NOT SLUICE_TARGETS)
-  message(FATAL_ERROR "SLUICE_TARGETS is empty; the default is ${default_targets}")
+set(SLUICE_CUDA_ARCH sm_80 CACHE STRING "The oldest NVIDIA architecture that the PTX runs on")
+
+set(SLUICE_CPU_TARGETS ${SLUICE_TARGETS})
+list(FILTER SLUICE_CPU_TARGETS EXCLUDE REGEX "^(cuda|opencl)$")
+set(SLUICE_DEVICES ${SLUICE_TARGETS})
+list(FILTER SLUICE_DEVICES INCLUDE REGEX "^(cuda|opencl)$")
+if(NOT SLUICE_CPU_TARGETS)
+  message(FATAL_ERROR "SLUICE_TARGETS needs a CPU target; the default is ${default_targets}")
 endif()
 
 set(SLUICE_KERNEL_DIR "${PROJECT_BINARY_DIR}/kernels")
 file(MAKE_DIRECTORY "${SLUICE_KERNEL_DIR}")
 
-# Sets `result` to the kernel objects, whose assembly stays beside them, and their tables.
-function(sluice_generate_cpu_kernels result)
-  set(finish "${PROJECT_SOURCE_DIR}/schedules/finish.py")
-  set(tables "${SLUICE_KERNEL_DIR}/targets.cpp")
-  set(objects)
-  foreach(op IN LISTS SLUICE_OPS)
-    list(APPEND tables "${SLUICE_KERNEL_DIR}/${op}_table.cpp")
-    foreach(target IN LISTS SLUICE_TARGETS)
-      set(stem "${SLUICE_KERNEL_DIR}/${op}_${target}")
-      add_custom_command(
-        OUTPUT "${stem}.o" "${stem}.s"
-        COMMAND sluice_generate kernels ${SLUICE_PLATFORM} ${op} ${target} "${stem}"
-        COMMAND ${SLUICE_PYTHON} "${finish}" "${stem}"
-        DEPENDS sluice_generate "${finish}"
-        COMMENT "Generating ${op} for ${target}" VERBATIM)
-      list(APPEND objects "${stem}.o")
-    endforeach()
+# Sets `result` to the file that the runtime links or includes. The assembly, PTX or OpenCL C stays
+# beside it.
+function(sluice_generate_op op target result)
+  set(stem "${SLUICE_KERNEL_DIR}/${op}_${target}")
+  set(finish ${SLUICE_PYTHON} "${PROJECT_SOURCE_DIR}/schedules/finish.py" "${stem}")
+  set(embed "-DTO=${stem}.inc" -P "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
+  set(output "${stem}.inc")
+  if(target STREQUAL "cuda")
+    set(steps COMMAND ${finish} --ptx ${SLUICE_CUDA_ARCH}
+              COMMAND "${CMAKE_COMMAND}" "-DFROM=${stem}.ptx" ${embed})
+  elseif(target STREQUAL "opencl")
+    set(steps COMMAND "${CMAKE_COMMAND}" "-DFROM=${stem}.cl" ${embed})
+  else()
+    set(steps COMMAND ${finish})
+    set(output "${stem}.o")
+  endif()
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND sluice_generate kernels ${SLUICE_PLATFORM} ${op} ${target} "${stem}"
+    ${steps}
+    DEPENDS sluice_generate "${PROJECT_SOURCE_DIR}/schedules/finish.py"
+    COMMENT "Generating ${op} for ${target}" VERBATIM)
+  set(${result} "${output}" PARENT_SCOPE)
+endfunction()
+
+# Sets cpu_kernel_files, and the like for each device, to the sources that its archive needs.
+macro(sluice_generate_kernels)
+  list(TRANSFORM SLUICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_table.cpp" OUTPUT_VARIABLE tables)
+  list(APPEND tables "${SLUICE_KERNEL_DIR}/targets.cpp")
+  set(cpu_kernel_files ${tables})
+  foreach(device IN LISTS SLUICE_DEVICES)
+    set(${device}_kernel_files "${SLUICE_KERNEL_DIR}/${device}_table.cpp")
+    list(APPEND tables ${${device}_kernel_files})
   endforeach()
 
   list(JOIN SLUICE_OPS "," ops)
-  list(JOIN SLUICE_TARGETS "," targets)
+  list(JOIN SLUICE_CPU_TARGETS "," targets)
   add_custom_command(
     OUTPUT ${tables}
     COMMAND sluice_generate tables ${SLUICE_PLATFORM} ${ops} ${targets} "${SLUICE_KERNEL_DIR}"
     DEPENDS sluice_generate
     COMMENT "Generating the kernel tables" VERBATIM)
-  set(${result} ${objects} ${tables} PARENT_SCOPE)
-endfunction()
+
+  foreach(op IN LISTS SLUICE_OPS)
+    foreach(target IN LISTS SLUICE_TARGETS)
+      sluice_generate_op(${op} ${target} file)
+      if(target IN_LIST SLUICE_DEVICES)
+        list(APPEND ${target}_kernel_files "${file}")
+      else()
+        list(APPEND cpu_kernel_files "${file}")
+      endif()
+    endforeach()
+  endforeach()
+endmacro()

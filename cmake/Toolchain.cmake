@@ -5,16 +5,16 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 set(SLUICE_WHEELS "${PROJECT_BINARY_DIR}/wheels")
 set(SLUICE_PYTHON "${CMAKE_COMMAND}" -E env "PYTHONPATH=${SLUICE_WHEELS}" "${Python3_EXECUTABLE}")
 
-# Sets `result` to the folder of a Python package.
-function(sluice_require_wheel package result)
+# Sets `result` to the folder of a module from a Python package.
+function(sluice_require_wheel package module result)
   set(locate ${SLUICE_PYTHON} -c
-    "import importlib.util as u\nprint(u.find_spec('${package}').submodule_search_locations[0])")
+    "import importlib.util as u\nprint(u.find_spec('${module}').submodule_search_locations[0])")
   execute_process(COMMAND ${locate} RESULT_VARIABLE missing OUTPUT_QUIET ERROR_QUIET)
   if(missing)
     message(STATUS "Installing ${package} into ${SLUICE_WHEELS}")
     execute_process(
       COMMAND ${SLUICE_PYTHON} -m pip install --quiet --no-deps --target "${SLUICE_WHEELS}"
-              --constraint "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/requirements.txt" ${package}
+              --constraint "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/versions.txt" ${package}
       COMMAND_ERROR_IS_FATAL ANY)
   endif()
   execute_process(COMMAND ${locate} OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE
@@ -22,11 +22,11 @@ function(sluice_require_wheel package result)
   set(${result} "${folder}" PARENT_SCOPE)
 endfunction()
 
-sluice_require_wheel(llvmlite llvmlite_folder)
+sluice_require_wheel(llvmlite llvmlite llvmlite_folder)
 
 find_package(Halide 21 QUIET COMPONENTS Halide)
 if(NOT Halide_FOUND)
-  sluice_require_wheel(halide halide_folder)
+  sluice_require_wheel(halide halide halide_folder)
   find_package(Halide 21 REQUIRED COMPONENTS Halide PATHS "${halide_folder}/lib64/cmake/Halide"
                "${halide_folder}")
 endif()

@@ -1,17 +1,30 @@
-sluice_generate_cpu_kernels(kernel_files)
+function(sluice_add_archive name exported_name)
+  add_library(${name} STATIC ${ARGN})
+  add_library(sluice::${exported_name} ALIAS ${name})
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported_name} POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(${name} PRIVATE "$<BUILD_LOCAL_INTERFACE:sluice_internal>")
+  target_compile_options(${name} PRIVATE
+    # Nothing here may need libstdc++, so that C programs can link the archive.
+    -fno-exceptions -fno-rtti -ffunction-sections
+    # Copying freshly written fields as one vector stalls store forwarding, which doubles a small call.
+    -fno-tree-vectorize -fno-tree-slp-vectorize)
+  install(TARGETS ${name} EXPORT sluice ARCHIVE DESTINATION lib)
+endfunction()
+
+sluice_generate_kernels()
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp ops/*.cpp)
-add_library(sluice STATIC ${runtime_sources} ${kernel_files})
-add_library(sluice::sluice ALIAS sluice)
+sluice_add_archive(sluice sluice ${runtime_sources} ${cpu_kernel_files})
 target_include_directories(sluice PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
-target_link_libraries(sluice PRIVATE "$<BUILD_LOCAL_INTERFACE:sluice_internal>")
-# Nothing here may need libstdc++, so that C programs can link the archive.
-target_compile_options(sluice PRIVATE -fno-exceptions -fno-rtti -ffunction-sections)
-# Copying freshly written fields as one vector stalls store forwarding, which doubles a small call.
-target_compile_options(sluice PRIVATE -fno-tree-vectorize -fno-tree-slp-vectorize)
-set_target_properties(sluice PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(sluice PUBLIC pthread ${CMAKE_DL_LIBS})
+add_custom_target(archives DEPENDS sluice)
 
-install(TARGETS sluice EXPORT sluice ARCHIVE DESTINATION lib)
+foreach(device IN LISTS SLUICE_DEVICES)
+  sluice_add_archive(sluice_${device} ${device} ${device}/${device}.cpp ${${device}_kernel_files})
+  target_link_libraries(sluice_${device} PUBLIC sluice)
+  add_dependencies(archives sluice_${device})
+endforeach()
+
 install(DIRECTORY include/sluice DESTINATION include)
 install(EXPORT sluice NAMESPACE sluice:: FILE sluiceConfig.cmake DESTINATION lib/cmake/sluice)

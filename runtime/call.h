@@ -5,18 +5,20 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "runtime/kernel.h"
 
 namespace sluice {
 
-inline constexpr int kMaxOperands = 3;
-
-using Operands = std::array<Operand, kMaxOperands>;
-
 // Part of a call's rows and columns.
 struct Region {
   int64_t row, rows, col, cols;
+};
+
+// The range of addresses behind a view's `data`.
+struct Placement {
+  uint64_t begin, end;
 };
 
 struct Call {
@@ -25,7 +27,7 @@ struct Call {
   int64_t rows, cols;
   int inputs, operand_count;  // the inputs come first
   Operands operands;
-  const float *parameters;
+  std::span<const float> parameters;
 
   // An operand as it starts at one element.
   [[nodiscard]] Operand operand_at(int index, int64_t row, int64_t col) const {

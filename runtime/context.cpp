@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "runtime/device/device.h"
+
 sluice_status sluice_context_create(sluice_context **context) {
   if (context == nullptr) return SLUICE_ERROR_NULL_POINTER;
   // Not operator new, which would need libstdc++.
@@ -11,10 +13,17 @@ sluice_status sluice_context_create(sluice_context **context) {
   return memory == nullptr ? SLUICE_ERROR_OUT_OF_MEMORY : SLUICE_OK;
 }
 
-void sluice_context_destroy(sluice_context *context) { std::free(context); }
+void sluice_context_destroy(sluice_context *context) {
+  if (context != nullptr && context->device != nullptr) {
+    context->device->release();
+    std::free(context->device);
+  }
+  std::free(context);
+}
 
 sluice_status sluice_context_set_target(sluice_context *context, const char *name) {
   if (context == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  if (context->device != nullptr) return SLUICE_ERROR_WRONG_BACKEND;
   const auto target = name == nullptr ? sluice::TargetChoice() : sluice::find_target(name);
   if (target.status() == SLUICE_OK) context->forced_target = target;
   return target.status();
@@ -22,12 +31,21 @@ sluice_status sluice_context_set_target(sluice_context *context, const char *nam
 
 sluice_status sluice_context_set_streaming_threshold(sluice_context *context, size_t bytes) {
   if (context == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  if (context->device != nullptr) return SLUICE_ERROR_WRONG_BACKEND;
   context->streaming_threshold = bytes;
   return SLUICE_OK;
 }
 
+int sluice_context_driver_error(const sluice_context *context) {
+  return context == nullptr || context->device == nullptr ? 0 : context->device->last_error();
+}
+
 sluice_status sluice_context_target(const sluice_context *context, const char **name) {
   if (name == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  if (context != nullptr && context->device != nullptr) {
+    *name = context->device->name();
+    return SLUICE_OK;
+  }
   const auto target = (context == nullptr ? sluice::kDefaultContext : *context).cpu_target();
   *name = target.status() == SLUICE_OK ? sluice_target_name(target.index()) : nullptr;
   return target.status();

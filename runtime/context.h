@@ -6,7 +6,12 @@
 
 #include "runtime/cpu/targets.h"
 
+namespace sluice {
+class Device;
+}
+
 struct sluice_context {
+  sluice::Device *device = nullptr;  // owned; null for the CPU
   sluice::TargetChoice forced_target;
   size_t streaming_threshold = size_t{16} << 20;
 

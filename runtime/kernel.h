@@ -42,6 +42,39 @@ using CpuRoles = std::array<CpuKernel, kRoleCount>;
 using CpuVariants = std::array<CpuRoles, kLayoutCount>;
 using CpuKernels = std::array<CpuVariants, kElementTypeCount>;  // by sluice_dtype - 1
 
+inline constexpr int kMaxOperands = 3;
+inline constexpr int kMaxParameters = 4;
+
+using Operands = std::array<Operand, kMaxOperands>;
+
+// A device kernel's one by-value argument. On OpenCL the buffers follow it, and an operand's
+// address counts bytes from the start of its buffer.
+struct DeviceArguments {
+  Operands operands;
+  int32_t cols, rows;
+  std::array<float, kMaxParameters> parameters;
+};
+
+enum DeviceVariant : uint8_t {
+  kWide,     // every column stride is 1; on CUDA, rows start on a multiple of kWideBytes
+  kStrided,  // any strides
+  kDeviceVariantCount,
+};
+
+inline constexpr int kWideBytes = 16;
+
+// It is launched with one row of threads for each row, and `threads` for each `tile` columns.
+struct DeviceKernel {
+  const char *name;
+  int32_t tile, threads;
+  int32_t block_threads;
+};
+
+struct DeviceOp {
+  const char *source;  // PTX or OpenCL C
+  std::array<std::array<DeviceKernel, kDeviceVariantCount>, kElementTypeCount> kernels;
+};
+
 struct CpuTargetInfo {
   const char *name;
   const char *halide_target;  // names the features that the CPU must have

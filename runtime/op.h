@@ -5,7 +5,7 @@
 namespace sluice {
 
 struct Op {
-  const char *name;
+  int index;                      // in a device back end's table
   const CpuKernels *cpu_kernels;  // in the order of kCpuTargets
 };
 

@@ -30,6 +30,24 @@ const char *sluice_status_message(sluice_status status) {
     case SLUICE_ERROR_UNSUPPORTED_TARGET:
       return "this CPU or operating system lacks instructions that the target needs";
     case SLUICE_ERROR_OUT_OF_MEMORY: return "there is not enough memory to create the context";
+    case SLUICE_ERROR_NO_CUDA_DRIVER:
+      return "the NVIDIA driver (libcuda.so.1) is not installed, or it finds no GPU";
+    case SLUICE_ERROR_NO_OPENCL_DRIVER:
+      return "OpenCL 1.2 or later (libOpenCL.so.1) is not installed";
+    case SLUICE_ERROR_NO_CUDA_CONTEXT:
+      return "the CUDA context is not valid, or none was given and this thread has none; "
+             "cudaSetDevice() makes one current";
+    case SLUICE_ERROR_INVALID_QUEUE:
+      return "the OpenCL queue is not valid, belongs to another context or runs out of order";
+    case SLUICE_ERROR_KERNEL_BUILD:
+      return "the driver could not compile the kernels; the device or its driver may be too old";
+    case SLUICE_ERROR_INVALID_BUFFER:
+      return "a view's data is not a buffer of this OpenCL context, or its flags forbid the access";
+    case SLUICE_ERROR_OUT_OF_BOUNDS: return "a view reaches past the end of its buffer";
+    case SLUICE_ERROR_MISALIGNED: return "a device pointer is not a multiple of the element size";
+    case SLUICE_ERROR_WRONG_BACKEND: return "the setting belongs to another kind of context";
+    case SLUICE_ERROR_DRIVER:
+      return "the driver refused the launch; sluice_context_driver_error() gives its code";
   }
   return "not a Sluice status";
 }

@@ -51,22 +51,23 @@ inline sluice_status check_fields(const auto &view, const sluice_input &first) {
 }
 
 // Finds where a view that is not empty starts and ends.
-inline sluice_status locate(const auto &view, int element_size, Operand &operand, uint64_t &end) {
-  if (view.data == nullptr) return SLUICE_ERROR_NULL_POINTER;
-  const auto base = reinterpret_cast<uintptr_t>(view.data);
+inline sluice_status locate(const auto &view, Placement memory, int element_size, Operand &operand,
+                            uint64_t &end) {
+  const uint64_t base = memory.begin;
   int64_t down = 0;
   int64_t across = 0;
   int64_t last = 0;
-  ptrdiff_t last_byte = 0;
-  uintptr_t limit = 0;
+  int64_t last_byte = 0;
+  uint64_t limit = 0;
   if (__builtin_mul_overflow(view.rows - 1, view.row_stride, &down) ||
       __builtin_mul_overflow(view.cols - 1, view.col_stride, &across) ||
       __builtin_add_overflow(down, across, &last) ||
       __builtin_add_overflow(last, view.offset, &last) ||
       __builtin_mul_overflow(last, element_size, &last_byte) ||
-      __builtin_add_overflow(base, static_cast<size_t>(last_byte) + element_size, &limit)) {
+      __builtin_add_overflow(base, static_cast<uint64_t>(last_byte) + element_size, &limit)) {
     return SLUICE_ERROR_EXTENT_OVERFLOW;
   }
+  if (limit > memory.end) return SLUICE_ERROR_OUT_OF_BOUNDS;
   // A stride that is never stepped must not make equal views look different.
   operand = {base + static_cast<uint64_t>(view.offset) * element_size,
              view.rows == 1 ? 0 : view.row_stride, view.cols == 1 ? 0 : view.col_stride};
@@ -120,10 +121,16 @@ inline void lengthen_rows(Call &call) {
 
 }  // namespace validation
 
+inline sluice_status place_flat(size_t /*index*/, const void *data, Placement &memory) {
+  memory = {reinterpret_cast<uintptr_t>(data), UINTPTR_MAX};
+  return SLUICE_OK;
+}
+
 // On success, `call` has no elements if the views are empty.
+// `place(index, data, placement)` says which memory a view's data stands for.
 template <size_t Inputs, size_t Outputs>
 [[gnu::always_inline]] inline sluice_status validate(const Views<Inputs, Outputs> &views,
-                                                     Call &call) {
+                                                     Call &call, auto place) {
   constexpr size_t kCount = Inputs + Outputs;
   static_assert(kCount <= kMaxOperands);
   const sluice_input &first = *views.inputs[0];
@@ -141,7 +148,11 @@ template <size_t Inputs, size_t Outputs>
 
   std::array<uint64_t, kCount> ends{};
   status = views.each([&](size_t i, const auto &view) {
-    return validation::locate(view, call.element_size, call.operands[i], ends[i]);
+    if (view.data == nullptr) return SLUICE_ERROR_NULL_POINTER;
+    Placement memory{};
+    const sluice_status placed = place(i, view.data, memory);
+    if (placed != SLUICE_OK) return placed;
+    return validation::locate(view, memory, call.element_size, call.operands[i], ends[i]);
   });
   if (status == SLUICE_OK) status = validation::check_overlap<Inputs>(call, ends);
   if (status == SLUICE_OK) validation::lengthen_rows<kCount>(call);

@@ -24,20 +24,20 @@ void schedule_loops(OpPipeline &op, const KernelSpec &kernel) {
 
 Internal::LoweredFunc lower(OpPipeline &op, const KernelSpec &kernel, const CpuTarget &target,
                             Bridge &bridge) {
-  Internal::LoweredFunc lowered =
-      op.pipeline.compile_to_module(op.arguments, kernel.symbol, op.target).functions().back();
+  Internal::LoweredFunc lowered = op.lower();
   Internal::Stmt &body = lowered.body;
   body = Tile::rewrite_each(body, [&](Tile tile) {
     for (int i = 0; kernel.layout == kInterleaved && i < 2; ++i) {
       tile = tile.replace(Internal::Variable::make(Int(32), op.inputs[i].name() + ".stride.0"), 2);
     }
-    return Internal::Block::make(prefetch_loads(tile, bridge, kernel.loops.prefetch_bytes),
-                                 branch_on_range(tile, bridge, target.register_bytes()));
+    return Internal::Block::make(
+        prefetch_loads(tile, bridge, kernel.loops.prefetch_bytes),
+        branch_on_range(tile, bridge, target.register_bytes(), /*branches=*/2));
   });
   body = select_instructions(body, bridge, target.selectors(kernel.element));
   body = densify_loads(body, target.register_bytes());
   if (kernel.role == kStreaming) body = stream_stores(body, bridge, target.register_bytes());
-  return entry_point(lowered);
+  return kernel_function(kernel.symbol, bind_arguments(lowered, kernel_function_arguments()));
 }
 
 }  // namespace
@@ -45,16 +45,13 @@ Internal::LoweredFunc lower(OpPipeline &op, const KernelSpec &kernel, const CpuT
 void compile_cpu_module(const std::vector<KernelSpec> &kernels, const CpuTarget &target,
                         const std::string &stem) {
   Bridge bridge;
-  Module module("sluice", kernel_target(target.halide));
-  module.set_any_strict_float(true);
+  std::vector<Internal::LoweredFunc> functions;
   for (const KernelSpec &kernel : kernels) {
     OpPipeline op(kernel.op, kernel.element, target.halide);
     schedule_loops(op, kernel);
-    module.append(lower(op, kernel, target, bridge));
+    functions.push_back(lower(op, kernel, target, bridge));
   }
-  module.compile({{OutputFileType::llvm_assembly, stem + ".ll"}});
-  const std::string definitions = bridge.definitions();
-  Internal::write_entire_file(stem + ".bridge.ll", definitions.data(), definitions.size());
+  write_llvm_module(functions, target.halide, bridge.definitions(), stem);
 }
 
 }  // namespace sluice

@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-// Writes `stem`.ll and `stem`.bridge.ll, which finish.py turns into one object.
+// Writes the files that finish.py turns into `stem`.o.
 void compile_cpu_module(const std::vector<KernelSpec> &kernels, const CpuTarget &target,
                         const std::string &stem);
 

@@ -24,7 +24,8 @@ CpuTarget named_target(const std::string &name) {
                              "or a Halide target string such as x86-64-linux-sse41");
   }
   const Target halide(name);
-  if (halide.has_gpu_feature()) throw std::runtime_error("'" + name + "' is not a CPU target");
+  if (halide.has_gpu_feature())
+    throw std::runtime_error("'" + name + "' is not a CPU target: use cuda or opencl");
   return portable_target(name, halide);
 }
 

@@ -1,4 +1,4 @@
-"""Inlines the bridged instructions into a generated module; writes its object and assembly."""
+"""Inlines the bridged instructions into a generated module and compiles it."""
 
 import argparse
 import re
@@ -7,33 +7,38 @@ from pathlib import Path
 import llvmlite.binding as llvm
 
 
-def parse_kernels(text: str) -> llvm.ModuleRef:
-    # Halide tells LLVM that no two buffers alias, but an output may be one of the inputs.
-    return llvm.parse_assembly(re.sub(r", !tbaa !\d+", "", text))
-
-
 def module_flag(text: str, name: str) -> str:
     (value,) = re.findall(rf'!"{name}", !"([^"]*)"', text)
     return str(value)
 
 
-def finish(stem: str) -> None:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    text = Path(f"{stem}.ll").read_text()
-    module = parse_kernels(text)
+def optimised(text: str, stem: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    # Halide tells LLVM that no two buffers alias, but an output may be one of the inputs.
+    module = llvm.parse_assembly(re.sub(r", !tbaa !\d+", "", text))
     bridge = llvm.parse_assembly(Path(f"{stem}.bridge.ll").read_text())
-    bridge.triple = module.triple
-    bridge.data_layout = module.data_layout
+    for part in (module, bridge):
+        part.triple = machine.triple
+        part.data_layout = str(machine.target_data)
     module.link_in(bridge)
     for function in module.functions:
         if function.name.startswith("sluice_kernel_"):
             function.visibility = "hidden"
-        elif not function.is_declaration:
+        elif not function.is_declaration and " ptx_kernel " not in str(function):
             function.linkage = "internal"
     module.verify()
 
-    machine = llvm.Target.from_triple(module.triple).create_target_machine(
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    # The loops' shape is the schedule's decision.
+    options.loop_unrolling = options.loop_vectorization = options.loop_interleaving = False
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(module, passes)
+    return module
+
+
+def write_object(stem: str) -> None:
+    text = Path(f"{stem}.ll").read_text()
+    (triple,) = re.findall(r'target triple = "(.*)"', text)
+    machine = llvm.Target.from_triple(triple).create_target_machine(
         cpu=module_flag(text, "halide_mcpu_target"),
         features=module_flag(text, "halide_mattrs"),
         abiname=module_flag(text, "halide_mabi"),
@@ -41,17 +46,31 @@ def finish(stem: str) -> None:
         reloc="pic",
         codemodel="default",
     )
-    options = llvm.create_pipeline_tuning_options(speed_level=3)
-    # The loops' shape is the schedule's decision.
-    options.loop_unrolling = options.loop_vectorization = options.loop_interleaving = False
-    passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(module, passes)
-
+    module = optimised(text, stem, machine)
     Path(f"{stem}.s").write_text(machine.emit_assembly(module.clone()))
     Path(f"{stem}.o").write_bytes(machine.emit_object(module))
 
 
-if __name__ == "__main__":
+def write_ptx(stem: str, architecture: str) -> None:
+    text = re.sub(r'"(target|tune)-(cpu|features)"(="[^"]*")?', "", Path(f"{stem}.ll").read_text())
+    machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(
+        cpu=architecture, opt=3, codemodel="default"
+    )
+    Path(f"{stem}.ptx").write_text(machine.emit_assembly(optimised(text, stem, machine)))
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stem", help="reads STEM.ll and STEM.bridge.ll; writes STEM.o and STEM.s")
-    finish(parser.parse_args().stem)
+    parser.add_argument("--ptx", metavar="SM", help="write STEM.ptx instead, for sm_80 or the like")
+    args = parser.parse_args()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    if args.ptx:
+        write_ptx(args.stem, args.ptx)
+    else:
+        write_object(args.stem)
+
+
+if __name__ == "__main__":
+    main()

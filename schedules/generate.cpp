@@ -5,6 +5,8 @@
 #include <span>
 
 #include "schedules/cpu_module.h"
+#include "schedules/device_target.h"
+#include "schedules/pipeline.h"
 
 namespace sluice {
 namespace {
@@ -15,10 +17,6 @@ constexpr const char *kUsage =
     "usage: sluice_generate kernels PLATFORM OP TARGET STEM\n"
     "       sluice_generate tables PLATFORM OP,... TARGET,... FOLDER\n"
     "PLATFORM is a Halide arch-bits-os, such as x86-64-linux.";
-
-void write_text(const std::string &path, const std::string &text) {
-  Halide::Internal::write_entire_file(path, text.data(), text.size());
-}
 
 void write_tables(const Halide::Target &platform, const std::string &ops, const std::string &names,
                   const std::string &folder) {
@@ -31,13 +29,21 @@ void write_tables(const Halide::Target &platform, const std::string &ops, const 
     return std::pair(target.register_bytes(), target.halide.get_features_bitset().count());
   });
   write_text(folder + "/targets.cpp", target_table_source(targets));
+  size_t index = 0;
   for (const std::string &op : split_string(ops, ",")) {
-    write_text(folder + "/" + op + "_table.cpp", kernel_table_source(op, targets));
+    write_text(folder + "/" + op + "_table.cpp", kernel_table_source(op, index++, targets));
+  }
+  for (const DeviceTarget &device : device_targets()) {
+    write_text(folder + "/" + device.name + "_table.cpp",
+               device_table_source(device, split_string(ops, ",")));
   }
 }
 
 void run(const std::vector<std::string> &args) {
   if (args.size() == 5 && args[0] == "kernels") {
+    for (const DeviceTarget &device : device_targets()) {
+      if (device.name == args[3]) return device.compile(device_kernels(device, args[2]), args[4]);
+    }
     const CpuTarget target = find_cpu_target(args[3], Halide::Target(args[1]));
     compile_cpu_module(cpu_kernels(args[2], target), target, args[4]);
   } else if (args.size() == 5 && args[0] == "tables") {

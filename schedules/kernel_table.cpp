@@ -44,7 +44,8 @@ std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &targ
   return kernels;
 }
 
-std::string kernel_table_source(const std::string &op, const std::vector<CpuTarget> &targets) {
+std::string kernel_table_source(const std::string &op, size_t op_index,
+                                const std::vector<CpuTarget> &targets) {
   std::ostringstream declarations;
   std::ostringstream entries;
   for (size_t index = 0; index < targets.size(); ++index) {
@@ -58,8 +59,8 @@ std::string kernel_table_source(const std::string &op, const std::vector<CpuTarg
   return "#include \"runtime/op.h\"\n\nnamespace sluice {\n" + declarations.str() +
          "\nconstexpr auto kTable = [] {\n  std::array<CpuKernels, " +
          std::to_string(targets.size()) + "> table{};\n" + entries.str() +
-         "  return table;\n}();\n\nconst Op ops::" + op + "{\"" + op +
-         "\", kTable.data()};\n}  // namespace sluice\n";
+         "  return table;\n}();\n\nconst Op ops::" + op + "{" + std::to_string(op_index) +
+         ", kTable.data()};\n}  // namespace sluice\n";
 }
 
 std::string target_table_source(const std::vector<CpuTarget> &targets) {

@@ -24,7 +24,8 @@ std::string element_name(Element element);
 std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target);
 
 // C++ source for the runtime: one op's kernels on every target, and the list of targets.
-std::string kernel_table_source(const std::string &op, const std::vector<CpuTarget> &targets);
+std::string kernel_table_source(const std::string &op, size_t op_index,
+                                const std::vector<CpuTarget> &targets);
 std::string target_table_source(const std::vector<CpuTarget> &targets);
 
 }  // namespace sluice

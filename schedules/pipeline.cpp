@@ -36,4 +36,21 @@ OpPipeline::OpPipeline(const std::string &op, Element element, const Target &tar
   first_output.dim(0).set_min(0).dim(1).set_min(0);
 }
 
+Internal::LoweredFunc OpPipeline::lower() {
+  return pipeline.compile_to_module(arguments, "kernel", target).functions().back();
+}
+
+void write_text(const std::string &path, const std::string &text) {
+  Internal::write_entire_file(path, text.data(), text.size());
+}
+
+void write_llvm_module(const std::vector<Internal::LoweredFunc> &functions, const Target &target,
+                       const std::string &bridged, const std::string &stem) {
+  Module module("sluice", kernel_target(target));
+  module.set_any_strict_float(true);
+  for (const Internal::LoweredFunc &function : functions) module.append(function);
+  module.compile({{OutputFileType::llvm_assembly, stem + ".ll"}});
+  write_text(stem + ".bridge.ll", bridged);
+}
+
 }  // namespace sluice

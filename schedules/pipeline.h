@@ -14,6 +14,8 @@ Halide::Target kernel_target(Halide::Target target);
 struct OpPipeline {
   OpPipeline(const std::string &op, Element element, const Halide::Target &target);
 
+  [[nodiscard]] Halide::Internal::LoweredFunc lower();
+
   Halide::Target target;
   Halide::Pipeline pipeline;
   Halide::Func output;
@@ -21,5 +23,12 @@ struct OpPipeline {
   std::vector<Halide::Parameter> inputs;    // the tensors only
   std::vector<Halide::Argument> arguments;  // every input
 };
+
+void write_text(const std::string &path, const std::string &text);
+
+// Writes `stem`.ll and `stem`.bridge.ll, which finish.py links.
+void write_llvm_module(const std::vector<Halide::Internal::LoweredFunc> &functions,
+                       const Halide::Target &target, const std::string &bridged,
+                       const std::string &stem);
 
 }  // namespace sluice

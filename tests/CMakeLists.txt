@@ -9,18 +9,26 @@ target_compile_options(sluice_tests PRIVATE -O1)
 add_executable(sluice_exhaustive exhaustive.cpp)
 target_link_libraries(sluice_exhaustive PRIVATE sluice_test_support)
 
-# One process for each suite and target: they run in parallel without starting thousands.
-foreach(target IN LISTS SLUICE_TARGETS)
+# Runs the tests that match a filter in one process. Further arguments set its environment.
+function(sluice_add_suite name filter)
+  add_test(NAME ${name} COMMAND sluice_tests --gtest_brief=1 "--gtest_filter=${filter}")
+  set(all_skipped "PASSED  \\] 0 tests\\.\n\\[  SKIPPED \\] [0-9]+ tests?\\.\n$")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "${all_skipped}")
+  if(ARGN)
+    set_property(TEST ${name} PROPERTY ENVIRONMENT ${ARGN})
+  endif()
+endfunction()
+
+sluice_add_suite(api "-*/*:Cuda*:OpenCl*")
+foreach(target IN LISTS SLUICE_CPU_TARGETS)
   string(REPLACE "-" "_" pattern "/${target}_")
-  add_test(NAME ${target} COMMAND sluice_tests --gtest_brief=1 "--gtest_filter=*${pattern}*-Huge.*")
-  add_test(NAME ${target}.huge COMMAND sluice_tests --gtest_brief=1 "--gtest_filter=Huge.*${pattern}*")
-  set_tests_properties(${target}.huge PROPERTIES
-    RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests")
-  set_tests_properties(${target} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests")
+  sluice_add_suite(${target} "*${pattern}f32:*${pattern}f16:*${pattern}bf16")
 endforeach()
-add_test(NAME api COMMAND sluice_tests --gtest_brief=1 "--gtest_filter=-*/*")
+foreach(device IN LISTS SLUICE_DEVICES)
+  add_subdirectory(${device})
+endforeach()
 
 if(NOT CMAKE_CROSSCOMPILING)
   add_test(NAME installed COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/installed.sh" "${CMAKE_COMMAND}"
-           "${PROJECT_BINARY_DIR}" "${CMAKE_C_COMPILER}" ${SLUICE_TARGETS})
+           "${PROJECT_BINARY_DIR}" "${CMAKE_C_COMPILER}" ${SLUICE_CPU_TARGETS})
 endif()

@@ -4,22 +4,31 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <cstring>
 #include <tuple>
 
 #include "tests/support/accuracy.h"
 
 namespace sluice::testing {
 
+// Skips the test where the machine cannot run the back end, unless SLUICE_TEST_REQUIRE names it.
+inline void open_or_skip(const std::string &name, std::unique_ptr<Backend> &backend) {
+  try {
+    backend = open_backend(name);
+  } catch (const Error &error) {
+    const std::array absent{SLUICE_ERROR_UNSUPPORTED_TARGET, SLUICE_ERROR_NO_CUDA_DRIVER,
+                            SLUICE_ERROR_NO_OPENCL_DRIVER};
+    const char *required = std::getenv("SLUICE_TEST_REQUIRE");
+    if (std::ranges::count(absent, error.status()) == 0) throw;
+    if (required != nullptr && std::strstr(required, name.c_str()) != nullptr) throw;
+    GTEST_SKIP() << error.what();
+  }
+}
+
 class BackendTest : public ::testing::TestWithParam<std::tuple<std::string, std::string>> {
  protected:
-  void SetUp() override {
-    try {
-      backend = open_backend(std::get<0>(GetParam()));
-    } catch (const Error &error) {
-      if (error.status() != SLUICE_ERROR_UNSUPPORTED_TARGET) throw;
-      GTEST_SKIP() << error.what();
-    }
-  }
+  void SetUp() override { open_or_skip(std::get<0>(GetParam()), backend); }
 
   const ElementType &type = element_type(std::get<1>(GetParam()));
   std::unique_ptr<Backend> backend;

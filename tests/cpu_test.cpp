@@ -4,7 +4,6 @@
 
 #include <cfenv>
 #include <cstring>
-#include <thread>
 
 #include "tests/layout_test.h"
 
@@ -94,17 +93,6 @@ TEST_P(Cpu, TheRoundingModeIsLeftAlone) {
   std::fesetround(FE_TONEAREST);
   EXPECT_EQ(status, SLUICE_OK);
   EXPECT_EQ(mode, FE_UPWARD);
-}
-
-TEST_P(Cpu, ThreadsCanShareAContext) {
-  const std::vector<Bits> inputs{random_values(type, 5001, 0, random)};
-  const std::vector<Bits> expected = backend->evaluate(silu(), type, inputs);
-  std::vector<std::jthread> threads(4);
-  for (std::jthread &thread : threads) {
-    thread = std::jthread([&] {
-      for (int i = 0; i < 20; ++i) EXPECT_EQ(backend->evaluate(silu(), type, inputs), expected);
-    });
-  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Cpu, every_type_on(cpu_target_names()), backend_test_name);

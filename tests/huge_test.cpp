@@ -15,7 +15,11 @@ TEST_P(Huge, EveryPartIsComputedOnce) {
   Buffer x(type, kCount);
   const Bits values = random_values(type, probes.size(), 0, random);
   for (size_t i = 0; i < probes.size(); ++i) x.set(probes[i], values[i]);
-  ASSERT_EQ(backend->run(silu(), {View::row(x), View::row(x)}), SLUICE_OK);
+  try {
+    ASSERT_EQ(backend->run(silu(), {View::row(x), View::row(x)}), SLUICE_OK);
+  } catch (const std::bad_alloc &) {
+    GTEST_SKIP() << "the device cannot hold a buffer of 4 GiB";
+  }
   const Bits expected = backend->evaluate(silu(), type, {values})[0];
   for (size_t i = 0; i < probes.size(); ++i) EXPECT_EQ(x.get(probes[i]), expected[i]) << probes[i];
 }

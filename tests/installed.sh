@@ -25,6 +25,13 @@ done
 output=$(SLUICE_TARGET=no-such-target ./llama 2>&1) && fail "an unknown SLUICE_TARGET was accepted"
 [[ $output == *SLUICE_TARGET* ]] || fail "an unknown SLUICE_TARGET gave: $output"
 
-symbols=$(nm --extern-only lib/libsluice.a)
+symbols=$(nm --extern-only lib/*.a)
 [[ $symbols != *" halide_"* && $symbols != *" _halide_"* ]] || fail "Halide's symbols leak"
 [[ $(nm llama) != *sluice_kernel_silu* ]] || fail "a program links kernels that it does not call"
+
+if [[ -f lib/libsluice_cuda.a && -f lib/libsluice_opencl.a ]]; then
+  "$cc" -std=c99 -pedantic -Wall -Werror -Iinclude "$examples/../tests/missing_driver.c" \
+    lib/libsluice_cuda.a lib/libsluice_opencl.a lib/libsluice.a -lpthread -ldl -o missing_driver
+  for driver in libcuda.so.1 libOpenCL.so.1; do "$cc" -shared -x c /dev/null -o "$driver"; done
+  LD_LIBRARY_PATH=$work ./missing_driver || fail "a missing driver was not reported"
+fi

@@ -26,7 +26,7 @@ std::vector<KnownValue> known_values() {
       {"exp(-x) overflows", silu(), {"bf16"}, {-90.5}, -4.49777749368e-38},
       {"result is subnormal", silu(), {"f32"}, {-100}, -3.72007597602e-42},
       {"huge x meets a tiny sigmoid", silu(), {"f32", "bf16"}, {-3e38}, -0.0},
-      {"limit from below", silu(), all, {-INFINITY}, -0.0},
+      {"limit from below", silu(), all, {-HUGE_VAL}, -0.0},
       {"limit from above", silu(), all, {INFINITY}, INFINITY},
       {"NaN survives", silu(), all, {NAN}, NAN},
       {"zero keeps its sign", silu(), all, {-0.0}, -0.0},

@@ -2,6 +2,7 @@
 #include "tests/layout_test.h"
 
 #include <numeric>
+#include <thread>
 
 namespace sluice::testing {
 namespace {
@@ -124,6 +125,16 @@ TEST_P(Layouts, RandomShapesAndStrides) {
       views.push_back(view(rows, cols, row_stride, col_stride, below(40)));
     }
     expect_same_as_dense(op, views);
+  }
+}
+
+TEST_P(Layouts, ThreadsCanShareAContext) {
+  std::vector<std::jthread> threads;
+  for (int count = 1001; count < 1005; ++count) {
+    const std::vector<Bits> inputs{random_values(type, count, 0, random)};
+    threads.emplace_back([&, inputs, expected = backend->evaluate(silu(), type, inputs)] {
+      for (int i = 0; i < 20; ++i) EXPECT_EQ(backend->evaluate(silu(), type, inputs), expected);
+    });
   }
 }
 

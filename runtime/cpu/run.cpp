@@ -53,7 +53,7 @@ class Runner {
     while (region.cols >= kernel.tile) {
       const int64_t cols = std::min(region.cols & -int64_t{kernel.tile}, kIndexLimit / 4);
       kernel.run(call_.operands_at(region.row, region.col).data(), static_cast<int32_t>(cols),
-                 static_cast<int32_t>(region.rows), call_.parameters);
+                 static_cast<int32_t>(region.rows), call_.parameters.data());
       region.col += cols;
       region.cols -= cols;
     }

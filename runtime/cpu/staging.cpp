@@ -44,7 +44,7 @@ class Stage {
         std::memset(buffers_[i].data() + count * Size, 0, (padded - count) * Size);
       }
       transfer(cursor, count, /*inwards=*/true);
-      kernel.run(staged.data(), static_cast<int32_t>(padded), 1, call_.parameters);
+      kernel.run(staged.data(), static_cast<int32_t>(padded), 1, call_.parameters.data());
       cursor = transfer(cursor, count, /*inwards=*/false);
     }
   }

@@ -11,13 +11,50 @@ using namespace Halide;
 using namespace Halide::Internal;
 
 // Runs `code` with %at pointing to an element of a buffer and %a holding `value`.
+Expr at_element(Bridge &bridge, const Type &result, const std::string &buffer, const Type &type,
+                const Expr &index, const std::string &code, const Expr &value) {
+  return bridge.call(
+      result, "%at = getelementptr i" + std::to_string(type.bits()) + ", ptr %b, i32 %c\n  " + code,
+      {value, Variable::make(Handle(), buffer), index});
+}
+
+// The same for code without a result.
 Stmt at_element(Bridge &bridge, const std::string &buffer, const Type &type, const Expr &index,
                 const std::string &code, const Expr &value) {
-  return Evaluate::make(bridge.call(Int(32),
-                                    "%at = getelementptr i" + std::to_string(type.bits()) +
-                                        ", ptr %b, i32 %c\n  " + code + "\n  %r = add i32 0, 0",
-                                    {value, Variable::make(Handle(), buffer), index}));
+  return Evaluate::make(
+      at_element(bridge, Int(32), buffer, type, index, code + "\n  %r = add i32 0, 0", value));
 }
+
+bool is_dense(const Expr &index) {
+  return index.as<Ramp>() != nullptr && is_const_one(index.as<Ramp>()->stride);
+}
+
+class AlignAccesses : public IRMutator {
+ public:
+  AlignAccesses(Bridge &bridge, int bytes) : bridge_(bridge), bytes_(bytes) {}
+
+ protected:
+  using IRMutator::visit;
+  Expr visit(const Load *load) override {
+    if (!is_dense(load->index)) return IRMutator::visit(load);
+    return at_element(bridge_, load->type, load->name, load->type, load->index.as<Ramp>()->base,
+                      "%r = load $R, ptr %at" + alignment(load->type), 0);
+  }
+  Stmt visit(const Store *store) override {
+    if (!is_dense(store->index)) return IRMutator::visit(store);
+    const Type type = store->value.type();
+    return at_element(bridge_, store->name, type, store->index.as<Ramp>()->base,
+                      "store $A %a, ptr %at" + alignment(type), mutate(store->value));
+  }
+
+ private:
+  [[nodiscard]] std::string alignment(const Type &type) const {
+    return ", align " + std::to_string(std::min(bytes_, type.bytes() * type.lanes()));
+  }
+
+  Bridge &bridge_;
+  int bytes_;
+};
 
 class DensifyLoads : public IRMutator {
  public:
@@ -57,8 +94,7 @@ class StreamStores : public IRMutator {
     const auto *ramp = store->index.as<Ramp>();
     const Type type = store->value.type();
     const int lanes = bytes_ / type.bytes();
-    if (ramp == nullptr || !is_const_one(ramp->stride) || !is_const_one(store->predicate) ||
-        type.lanes() % lanes != 0) {
+    if (!is_dense(store->index) || !is_const_one(store->predicate) || type.lanes() % lanes != 0) {
       throw std::runtime_error("only whole, dense registers can be streamed");
     }
     // Volatile keeps them in address order, which write combining needs to reach full speed.
@@ -87,8 +123,8 @@ Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead) {
     const auto *ramp = load->index.as<Ramp>();
     if (ramp == nullptr) continue;
     const int size = load->type.bytes();
-    for (int byte = 0; byte < ramp->lanes * size * as_const_int(ramp->stride).value_or(0);
-         byte += kCacheLine) {
+    const auto stride = static_cast<int>(as_const_int(ramp->stride).value_or(0));
+    for (int byte = 0; byte < ramp->lanes * size * stride; byte += kCacheLine) {
       prefetches = Block::make(
           prefetches,
           at_element(bridge, load->name, load->type, ramp->base + (bytes_ahead + byte) / size,
@@ -100,6 +136,10 @@ Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead) {
 
 Stmt densify_loads(const Stmt &body, int register_bytes) {
   return DensifyLoads(register_bytes).mutate(body);
+}
+
+Stmt align_accesses(const Stmt &body, Bridge &bridge, int bytes) {
+  return AlignAccesses(bridge, bytes).mutate(body);
 }
 
 Stmt stream_stores(const Stmt &body, Bridge &bridge, int register_bytes) {

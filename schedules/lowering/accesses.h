@@ -14,6 +14,10 @@ Halide::Internal::Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int byte
 // overlaps the first, so that nothing is read past the last element.
 Halide::Internal::Stmt densify_loads(const Halide::Internal::Stmt &body, int register_bytes);
 
+// Promises that each dense vector starts on a multiple of its size, or of `bytes` if that is less.
+Halide::Internal::Stmt align_accesses(const Halide::Internal::Stmt &body, Bridge &bridge,
+                                      int bytes);
+
 // Makes every store non-temporal. Tiles must start on a multiple of `register_bytes`.
 Halide::Internal::Stmt stream_stores(const Halide::Internal::Stmt &body, Bridge &bridge,
                                      int register_bytes);

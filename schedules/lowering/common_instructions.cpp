@@ -88,6 +88,12 @@ Expr select_fused(Bridge &bridge, Primitive which, const Exprs &args) {
   return bridge.call(args[0].type(), "%r = call $R @llvm.fma($R %a, $R %b, $R %c)", args);
 }
 
+Expr select_nan_keeping_bounds(Bridge &bridge, Primitive which, const Exprs &args) {
+  if (which != Primitive::at_least && which != Primitive::at_most) return {};
+  const std::string name = which == Primitive::at_least ? "maximum" : "minimum";
+  return bridge.call(args[0].type(), "%r = call $R @llvm." + name + "($R %a, $R %b)", args);
+}
+
 Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args) {
   // Padded, because LLVM has no one-lane vector to match a scalar.
   const int lanes = std::max(args[0].type().lanes(), 4);

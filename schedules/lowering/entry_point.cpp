@@ -21,27 +21,29 @@ Expr operand_field(size_t operand, size_t offset) {
 
 class ReplaceBufferQueries : public IRMutator {
  public:
+  ArgumentSource source;
   std::map<std::string, size_t> operands;  // by the name of the halide_buffer_t
 
  protected:
   using IRMutator::visit;
+
+  Stmt visit(const LetStmt *let) override {
+    const bool keeps_name = !source.address && operands.contains(let->name + ".buffer");
+    return keeps_name ? mutate(let->body) : IRMutator::visit(let);
+  }
 
   Expr visit(const Call *call) override {
     const auto *buffer = call->args.empty() ? nullptr : call->args[0].as<Variable>();
     if (buffer == nullptr || !operands.contains(buffer->name)) return IRMutator::visit(call);
     const size_t operand = operands.at(buffer->name);
     if (call->name == Call::buffer_get_host) {
-      const Expr address = operand_field(operand, offsetof(Operand, address));
-      return reinterpret(call->type, cast<uint64_t>(address));
+      return source.address(operand);
     }
     const bool is_col = call->args.size() > 1 && is_const_zero(call->args[1]);
     if (call->name == Call::buffer_get_extent) {
       return Variable::make(Int(32), is_col ? "cols" : "rows");
     }
-    if (call->name == Call::buffer_get_stride) {
-      const size_t field = is_col ? offsetof(Operand, col_stride) : offsetof(Operand, row_stride);
-      return cast<int32_t>(operand_field(operand, field));
-    }
+    if (call->name == Call::buffer_get_stride) return source.stride(operand, is_col);
     // Minima are zero, and the rest only fed the checks that the runtime makes instead.
     return make_zero(call->type);
   }
@@ -53,21 +55,43 @@ LoweredArgument scalar_argument(const std::string &name, const Type &type) {
 
 }  // namespace
 
-LoweredFunc entry_point(const LoweredFunc &lowered) {
+ArgumentSource kernel_function_arguments() {
+  return {
+      .address =
+          [](size_t operand) {
+            return reinterpret(Handle(),
+                               cast<uint64_t>(operand_field(operand, offsetof(Operand, address))));
+          },
+      .stride =
+          [](size_t operand, bool of_cols) {
+            const size_t field =
+                of_cols ? offsetof(Operand, col_stride) : offsetof(Operand, row_stride);
+            return cast<int32_t>(operand_field(operand, field));
+          },
+      .parameter = [](size_t index) { return load(Float(32), "parameters", index); },
+  };
+}
+
+Stmt bind_arguments(const LoweredFunc &lowered, const ArgumentSource &source) {
   ReplaceBufferQueries replace;
+  replace.source = source;
   Stmt body = lowered.body;
   size_t parameters = 0;
   for (const LoweredArgument &arg : lowered.args) {
     if (arg.is_buffer()) {
       replace.operands.emplace(arg.name + ".buffer", replace.operands.size());
     } else {
-      body = LetStmt::make(arg.name, load(arg.type, "parameters", parameters++), body);
+      body = LetStmt::make(arg.name, source.parameter(parameters++), body);
     }
   }
+  return replace.mutate(body);
+}
+
+LoweredFunc kernel_function(const std::string &name, const Stmt &body) {
   const std::vector<LoweredArgument> args{
       scalar_argument("operands", Handle()), scalar_argument("cols", Int(32)),
       scalar_argument("rows", Int(32)), scalar_argument("parameters", Handle())};
-  return {lowered.name, args, replace.mutate(body), LinkageType::External};
+  return {name, args, body, LinkageType::External};
 }
 
 }  // namespace sluice

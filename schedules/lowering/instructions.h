@@ -28,9 +28,11 @@ Expr per_register(Bridge &bridge, int lanes, const std::string &code, const Expr
 
 // Plain Halide, for every target.
 Expr select_portable(Bridge &bridge, Primitive which, const Exprs &args);
-// For CPUs with a fused multiply-add.
+// For targets with a fused multiply-add.
 Expr select_fused(Bridge &bridge, Primitive which, const Exprs &args);
-// For CPUs that convert f16 in hardware.
+// For targets whose minimum and maximum instructions keep a NaN.
+Expr select_nan_keeping_bounds(Bridge &bridge, Primitive which, const Exprs &args);
+// For targets that convert f16 in hardware.
 Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args);
 // Treats a register of bf16 as 32-bit pairs, which widens it without moving anything across lanes.
 Selector select_paired_bf16(int f32_lanes);

@@ -23,10 +23,6 @@ std::vector<Expr> range_tests(const Tile &tile) {
   return tests;
 }
 
-bool is_masked(const Expr &expr) {
-  return expr.as<Load>() != nullptr && !is_const_one(expr.as<Load>()->predicate);
-}
-
 // Folds a vector into one register, which leaves a single comparison for the whole tile.
 Expr fold(const Expr &vector, int lanes, Expr (*combine)(Expr, Expr)) {
   Expr folded = Shuffle::make_slice(vector, 0, 1, lanes);
@@ -38,12 +34,16 @@ Expr fold(const Expr &vector, int lanes, Expr (*combine)(Expr, Expr)) {
 
 Expr passes(const Expr &test, Bridge &bridge, int lanes) {
   const std::vector<Expr> &args = test.as<Call>()->args;
+  const std::string each = lanes == 1 ? "i1" : "<$N x i1>";
   const Expr fails =
       bridge.call(Int(32),
                   "%each = icmp sge $A %a, %b\n"
-                  "  %any = call i1 @llvm.vector.reduce.or(<$N x i1> %each)\n"
-                  "  %rare = call i1 @llvm.expect(i1 %any, i1 false)\n"
-                  "  %r = zext i1 %rare to i32",
+                  "  %mask = bitcast " +
+                      each +
+                      " %each to i$N\n"
+                      "  %any = icmp ne i$N %mask, 0\n"
+                      "  %rare = call i1 @llvm.expect(i1 %any, i1 false)\n"
+                      "  %r = zext i1 %rare to i32",
                   {common_subexpression_elimination(fold(args[0], lanes, Max::make)),
                    common_subexpression_elimination(fold(args[1], lanes, Min::make))});
   return fails == 0;
@@ -56,13 +56,15 @@ Tile with_range_guards(Tile tile) {
   return tile;
 }
 
-Stmt branch_on_range(const Tile &tile, Bridge &bridge, int register_bytes) {
-  const std::vector<Expr> tests = range_tests(tile);
+Stmt branch_on_range(const Tile &tile, Bridge &bridge, int register_bytes, size_t branches) {
+  std::vector<Expr> tests = range_tests(tile);
+  tests.resize(std::min(tests.size(), branches));
   // Masked lanes hold nothing that a branch could be taken on.
-  if (tests.empty() || tile.lanes() == 1 || !tile.find(is_masked).empty()) {
+  if (tests.empty() || tile.lanes() == 1 || tile.is_masked()) {
     return with_range_guards(tile).code();
   }
-  const int register_lanes = register_bytes / tests[0].as<Call>()->args[0].type().bytes();
+  const int register_lanes =
+      std::max(1, register_bytes / tests[0].as<Call>()->args[0].type().bytes());
   const int lanes = tile.lanes() % register_lanes == 0 ? register_lanes : tile.lanes();
   Stmt code = with_range_guards(tile).code();
   for (const Expr &test : std::views::reverse(tests)) {

@@ -29,6 +29,26 @@ class Rewrite : public IRGraphMutator {
   Rule rule_;
 };
 
+// One lane of an expression whose only operations across lanes are ramps and broadcasts.
+Expr one_lane(const Expr &expr, const Expr &lane, Rewrite &descend) {
+  if (expr.type().is_scalar()) return expr;
+  const Type type = expr.type().element_of();
+  if (const auto *same = expr.as<Broadcast>()) return same->value;
+  if (const auto *ramp = expr.as<Ramp>()) return ramp->base + ramp->stride * cast(type, lane);
+  if (const auto *cast = expr.as<Cast>()) return Cast::make(type, descend.mutate(cast->value));
+  if (const auto *bits = expr.as<Reinterpret>())
+    return Reinterpret::make(type, descend.mutate(bits->value));
+  if (const auto *load = expr.as<Load>()) {
+    return Load::make(type, load->name, descend.mutate(load->index), {}, load->param, const_true(),
+                      {});
+  }
+  const auto *call = expr.as<Call>();
+  if (call == nullptr) return {};
+  std::vector<Expr> args;
+  for (const Expr &arg : call->args) args.push_back(descend.mutate(arg));
+  return Call::make(type, call->name, args, call->call_type);
+}
+
 }  // namespace
 
 Stmt Tile::rewrite_each(const Stmt &body, const std::function<Stmt(const Tile &)> &rewrite) {
@@ -84,6 +104,19 @@ std::vector<Expr> Tile::find(const std::function<bool(const Expr &)> &matches) c
 Tile Tile::replace(const Expr &old, const Expr &replacement) const {
   Rewrite rewrite([&](const Expr &expr) { return graph_equal(expr, old) ? replacement : Expr(); });
   return transform([&](const Expr &expr) { return rewrite.mutate(expr); });
+}
+
+bool Tile::is_masked() const { return !is_const_one(outputs_.at(0).predicate); }
+
+Stmt Tile::lane_by_lane() const {
+  const std::string lane = unique_name("lane");
+  Rewrite rewrite(
+      [&](const Expr &expr) { return one_lane(expr, Variable::make(Int(32), lane), rewrite); });
+  Tile scalar = transform([&](const Expr &expr) { return rewrite.mutate(expr); });
+  const Expr is_stored = scalar.outputs_.at(0).predicate;
+  for (Output &output : scalar.outputs_) output.predicate = const_true();
+  return For::make(lane, 0, lanes(), ForType::Serial, Partition::Never, DeviceAPI::None,
+                   IfThenElse::make(is_stored, scalar.code()));
 }
 
 Stmt Tile::code() const {

@@ -22,6 +22,11 @@ class Tile {
   [[nodiscard]] std::vector<Expr> find(const std::function<bool(const Expr &)> &matches) const;
   [[nodiscard]] Tile replace(const Expr &old, const Expr &replacement) const;
 
+  [[nodiscard]] bool is_masked() const;
+
+  // A loop over the lanes that a masked tile stores.
+  [[nodiscard]] Stmt lane_by_lane() const;
+
   // Computes every output before it stores any, since an output may be one of the inputs.
   [[nodiscard]] Stmt code() const;
 

@@ -1,6 +1,9 @@
 #include "tests/support/backend.h"
 
 #include <deque>
+#include <map>
+
+#include "tests/support/gpu.h"
 
 namespace sluice::testing {
 namespace {
@@ -20,6 +23,34 @@ class CpuBackend : public Backend {
 
  private:
   Context context_;
+};
+
+// Copies whole buffers there and back, so that a stray write shows on the host.
+class GpuBackend : public Backend {
+ public:
+  explicit GpuBackend(Gpu &gpu) : gpu_(gpu) {}
+
+  sluice_status run(const Operation &op, const std::vector<View> &views) override {
+    std::map<Buffer *, Gpu::Memory> mirrors;
+    std::vector<sluice_output> placed;
+    for (const View &view : views) {
+      Gpu::Memory &mirror = mirrors[view.buffer];
+      if (mirror == nullptr) {
+        mirror = gpu_.allocate(view.buffer->bytes());
+        gpu_.upload(mirror.get(), view.buffer->data, view.buffer->bytes());
+      }
+      placed.push_back(view.at(mirror.get()));
+    }
+    const sluice_status status = op.call(context(), placed);
+    for (const auto &[buffer, mirror] : mirrors)
+      gpu_.download(buffer->data, mirror.get(), buffer->bytes());
+    return status;
+  }
+
+  [[nodiscard]] sluice_context *context() const override { return gpu_.context(); }
+
+ private:
+  Gpu &gpu_;
 };
 
 }  // namespace
@@ -47,9 +78,19 @@ std::vector<std::string> cpu_target_names() {
   return names;
 }
 
-std::vector<std::string> backend_names() { return cpu_target_names(); }
+std::vector<std::string> backend_names() {
+  std::vector<std::string> names = cpu_target_names();
+#ifdef SLUICE_HAS_cuda
+  names.emplace_back("cuda");
+#endif
+#ifdef SLUICE_HAS_opencl
+  names.emplace_back("opencl");
+#endif
+  return names;
+}
 
 std::unique_ptr<Backend> open_backend(const std::string &name) {
+  if (is_gpu(name)) return std::make_unique<GpuBackend>(open_gpu(name));
   return std::make_unique<CpuBackend>(name);
 }
 

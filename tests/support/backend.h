@@ -1,4 +1,4 @@
-// The places a test can run: every CPU target in the library.
+// The places a test can run: every CPU target and GPU back end that was built.
 #pragma once
 
 #include <memory>

@@ -27,7 +27,17 @@ typedef enum sluice_status {
   SLUICE_ERROR_INVALID_GATING = 12,
   SLUICE_ERROR_UNKNOWN_TARGET = 13,
   SLUICE_ERROR_UNSUPPORTED_TARGET = 14,
-  SLUICE_ERROR_OUT_OF_MEMORY = 15
+  SLUICE_ERROR_OUT_OF_MEMORY = 15,
+  SLUICE_ERROR_NO_CUDA_DRIVER = 16,
+  SLUICE_ERROR_NO_OPENCL_DRIVER = 17,
+  SLUICE_ERROR_NO_CUDA_CONTEXT = 18,
+  SLUICE_ERROR_INVALID_QUEUE = 19,
+  SLUICE_ERROR_KERNEL_BUILD = 20,
+  SLUICE_ERROR_INVALID_BUFFER = 21,
+  SLUICE_ERROR_OUT_OF_BOUNDS = 22,
+  SLUICE_ERROR_MISALIGNED = 23,
+  SLUICE_ERROR_WRONG_BACKEND = 24,
+  SLUICE_ERROR_DRIVER = 25
 } sluice_status;
 
 /* A sentence that explains the status. Never NULL. */
@@ -97,7 +107,7 @@ static inline sluice_input sluice_as_input(sluice_output view) {
 
 /* Where and how calls run. NULL means the calling thread and the default CPU target: the one that
  * the environment variable SLUICE_TARGET names at the first call, or else the best one. Threads may
- * share a context, but not while one of them changes it. */
+ * share a context, but not while one of them changes it. cuda.h and opencl.h make GPU contexts. */
 typedef struct sluice_context sluice_context;
 
 sluice_status sluice_context_create(sluice_context **context);
@@ -111,6 +121,9 @@ sluice_status sluice_context_set_streaming_threshold(sluice_context *context, si
 
 /* The name of the target that calls with this context run on. `context` may be NULL. */
 sluice_status sluice_context_target(const sluice_context *context, const char **name);
+
+/* The CUresult or cl_int behind the context's latest SLUICE_ERROR_DRIVER; 0 if there was none. */
+int sluice_context_driver_error(const sluice_context *context);
 
 /* The CPU targets in this library, best first; NULL past the last. This CPU may lack some. */
 const char *sluice_target_name(size_t index);

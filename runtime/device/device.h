@@ -1,0 +1,53 @@
+// A GPU back end, as the rest of the runtime sees it.
+#pragma once
+
+#include <atomic>
+#include <span>
+
+#include "runtime/call.h"
+#include "runtime/op.h"
+
+namespace sluice {
+
+inline constexpr size_t kMaxDeviceOps = 24;
+
+// Generated, each into its back end's archive; by Op::index.
+namespace device_ops {
+extern const std::span<const DeviceOp> cuda, opencl;
+}
+
+// A call's `data` fields, and the addresses that stand for them in its operands.
+struct DeviceMemory {
+  std::array<const void *, kMaxOperands> handles;
+  std::array<Placement, kMaxOperands> placements;
+};
+
+// No function is pure or a destructor, since either would need libstdc++.
+class Device {
+ public:
+  [[nodiscard]] virtual const char *name() const { return nullptr; }
+  // Fills placements[index] from the handles up to that one.
+  virtual sluice_status place(size_t index, bool /*is_output*/, DeviceMemory &memory) {
+    memory.placements[index] = {reinterpret_cast<uintptr_t>(memory.handles[index]), UINTPTR_MAX};
+    return SLUICE_OK;
+  }
+  virtual sluice_status run(const Op &, const Call &, const DeviceMemory &) {
+    return SLUICE_ERROR_DRIVER;
+  }
+  virtual void release() {}
+
+  [[nodiscard]] int last_error() const { return last_error_.load(std::memory_order_relaxed); }
+
+ protected:
+  // The status for a driver's result, which is 0 on success.
+  sluice_status checked(int result) {
+    if (result == 0) return SLUICE_OK;
+    last_error_.store(result, std::memory_order_relaxed);
+    return SLUICE_ERROR_DRIVER;
+  }
+
+ private:
+  std::atomic<int> last_error_ = 0;
+};
+
+}  // namespace sluice

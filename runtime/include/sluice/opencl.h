@@ -1,0 +1,25 @@
+/* Sluice on OpenCL 1.2 or later. Link libsluice_opencl.a before libsluice.a; the driver is loaded
+ * when the first context is created. A view's `data` is a cl_mem, and `offset` locates it there. */
+#ifndef SLUICE_OPENCL_H
+#define SLUICE_OPENCL_H
+
+#include <sluice/sluice.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct _cl_context;       /* NOLINT(bugprone-reserved-identifier): what a cl_context points to */
+struct _cl_command_queue; /* NOLINT(bugprone-reserved-identifier): likewise */
+
+/* Builds the kernels for the device of `queue`, an in-order queue of `opencl`. They and the queue
+ * are held until sluice_context_destroy(). Calls then only enqueue, from any thread. */
+sluice_status sluice_opencl_context_create(struct _cl_context *opencl,
+                                           struct _cl_command_queue *queue,
+                                           sluice_context **context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SLUICE_OPENCL_H */

@@ -1,0 +1,54 @@
+// What the GPU targets share: their kernel table and the mapping of loops to threads.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/kernel.h"
+#include "schedules/lowering/tile.h"
+#include "schedules/pipeline.h"
+
+namespace sluice {
+
+struct ThreadSchedule {
+  int elements;       // that one thread computes
+  int spacing;        // between them, in columns; neighbouring threads fill the gaps
+  int block_threads;  // the runtime shapes a block to fit the rows
+};
+
+struct DeviceKernelSpec {
+  std::string op;
+  Element element;
+  DeviceVariant variant;
+  ThreadSchedule threads;
+  std::string symbol;
+};
+
+struct DeviceTarget {
+  std::string name;
+  std::function<ThreadSchedule(Element, DeviceVariant)> threads;
+  // Writes the kernels of one op to files that start with `stem`.
+  std::function<void(const std::vector<DeviceKernelSpec> &, const std::string &stem)> compile;
+};
+
+std::vector<DeviceTarget> &device_targets();
+
+struct RegisterDeviceTarget {
+  explicit RegisterDeviceTarget(DeviceTarget (*describe)()) {
+    device_targets().push_back(describe());
+  }
+};
+
+std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const std::string &op);
+
+// C++ source for the runtime's table of every op on one target.
+std::string device_table_source(const DeviceTarget &target, const std::vector<std::string> &ops);
+
+// The work of the thread at (`thread_x`, `thread_y`). `whole_tile` gives the code for a thread
+// whose elements are all inside the row.
+Halide::Internal::LoweredFunc lower_thread(
+    const DeviceKernelSpec &kernel, const Halide::Target &target,
+    const std::function<Halide::Internal::Stmt(const Tile &)> &whole_tile);
+
+}  // namespace sluice

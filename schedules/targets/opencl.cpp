@@ -1,0 +1,145 @@
+// OpenCL 1.2, without any extension.
+#include <regex>
+#include <sstream>
+
+#include "schedules/device_target.h"
+#include "schedules/lowering/entry_point.h"
+#include "schedules/lowering/instructions.h"
+#include "schedules/lowering/range_branches.h"
+
+namespace sluice {
+namespace {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+// vload_half and vstore_half are core OpenCL, but only work through pointers.
+constexpr const char *kHalfConversions = R"(
+#define HALF_CONVERSIONS(n) \
+  static float##n widen_half##n(ushort##n v) { return vload_half##n(0, (const half *)&v); } \
+  static ushort##n narrow_half##n(float##n v) { ushort##n r; vstore_half##n##_rte(v, 0, (half *)&r); return r; }
+HALF_CONVERSIONS() HALF_CONVERSIONS(2) HALF_CONVERSIONS(4) HALF_CONVERSIONS(8) HALF_CONVERSIONS(16)
+)";
+
+Expr call(const Type &type, const std::string &name, const Exprs &args) {
+  return Call::make(type.with_lanes(args[0].type().lanes()), name, args, Call::PureExtern);
+}
+
+// OpenCL's divide may be 2.5 ULP out, so its remainder corrects it.
+Expr refined_quotient(const Expr &a, const Expr &b) {
+  const Expr estimate = a / b;
+  const Expr excess = call(Float(32), "fma", {b, estimate, a * -1.0F});
+  const Expr refined =
+      call(Float(32), "fma", {excess * -1.0F, call(Float(32), "native_recip", {b}), estimate});
+  return select(abs(estimate) < Float(32).max(), refined, estimate);
+}
+
+Expr select_opencl(Bridge &bridge, Primitive which, const Exprs &args) {
+  const int lanes = args[0].type().lanes();
+  const std::string width = lanes == 1 ? "" : std::to_string(lanes);
+  switch (which) {
+    case Primitive::fma:
+    case Primitive::mul_add: return call(Float(32), "fma", args);
+    case Primitive::quotient: return refined_quotient(args[0], args[1]);
+    case Primitive::widen_f16: return call(Float(32), "widen_half" + width, args);
+    case Primitive::narrow_f16: return call(UInt(16), "narrow_half" + width, args);
+    case Primitive::narrow_bf16: {
+      // A GPU's NaN has every payload bit set, which rounding would carry into the sign.
+      const Expr bits = reinterpret(UInt(32, lanes), args[0]);
+      const Expr clean =
+          select((bits & 0x7fffffff) > 0x7f800000, make_const(bits.type(), 0x7fc00000), bits);
+      return select_portable(bridge, which, {reinterpret(args[0].type(), clean)});
+    }
+    default: return {};
+  }
+}
+
+// The C printer knows only the ordinary operators, and nothing simplifies them after this.
+class Unstrictify : public IRMutator {
+ protected:
+  using IRMutator::visit;
+  Expr visit(const Call *op) override {
+    return op->is_strict_float_intrinsic() ? mutate(unstrictify_float(op)) : IRMutator::visit(op);
+  }
+};
+
+// The layout of DeviceArguments.
+std::string argument_types() {
+  return "typedef struct { ulong address; long row_stride, col_stride; } Operand;\n"
+         "typedef struct { Operand operands[" +
+         std::to_string(kMaxOperands) + "]; int cols, rows; float parameters[" +
+         std::to_string(kMaxParameters) + "]; } Arguments;\n";
+}
+
+// Adds the function that does a thread's work, and returns the kernel that calls it.
+std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceKernelSpec &kernel) {
+  Bridge unused;
+  LoweredFunc lowered = lower_thread(kernel, Target("x86-64-linux"), [](const Tile &tile) {
+    return with_range_guards(tile).code();
+  });
+  lowered.body = select_instructions(lowered.body, unused, {select_opencl, select_portable});
+
+  std::vector<DeviceArgument> arguments;
+  std::ostringstream buffers;
+  std::ostringstream values;
+  const auto scalar = [&](const Type &type, const std::string &name, const std::string &value) {
+    arguments.emplace_back(name, false, MemoryType::Auto, type, 0);
+    values << ", " << value;
+    return Variable::make(type, name);
+  };
+  for (const LoweredArgument &arg : lowered.args) {
+    if (!arg.is_buffer()) continue;
+    const std::string index = std::to_string(arguments.size());
+    arguments.emplace_back(arg.name, true, MemoryType::Auto, arg.type, 2);
+    arguments.back().write = arg.is_output();
+    buffers << ", __global char *buffer" << index;
+    values << ", (__global void *)(buffer" << index << " + a.operands[" << index << "].address)";
+  }
+  const Stmt body =
+      bind_arguments(lowered, {.stride =
+                                   [&](size_t operand, bool of_cols) {
+                                     return scalar(Int(32), unique_name("stride"),
+                                                   "a.operands[" + std::to_string(operand) +
+                                                       (of_cols ? "].col_stride" : "].row_stride"));
+                                   },
+                               .parameter =
+                                   [&](size_t index) {
+                                     return scalar(Float(32), unique_name("parameter"),
+                                                   "a.parameters[" + std::to_string(index) + "]");
+                                   }});
+  scalar(Int(32), "cols", "a.cols");
+  scalar(Int(32), "rows", "a.rows");
+  scalar(Int(32), "thread_x", "get_global_id(0)");
+  scalar(Int(32), "thread_y", "get_global_id(1)");
+  printer.add_kernel(Unstrictify().mutate(body), kernel.symbol + "_thread", arguments);
+  return "__kernel void " + kernel.symbol + "(const Arguments a" + buffers.str() + ") {\n  " +
+         kernel.symbol + "_thread(" + values.str().substr(2) + ");\n}\n";
+}
+
+void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &stem) {
+  const auto printer = new_CodeGen_OpenCL_Dev(Target("x86-64-linux-opencl"));
+  printer->init_module();
+  std::string entries;
+  for (const DeviceKernelSpec &kernel : kernels) entries += add_kernel(*printer, kernel);
+
+  std::string source = printer->compile_to_src().data();
+  source = replace_all(source, "FP_CONTRACT ON", "FP_CONTRACT OFF");
+  source = replace_all(source, "*restrict ", "*");  // an output may be one of the inputs
+  source = std::regex_replace(source, std::regex("\n(inline|__kernel) "), "\nstatic ");
+  source = std::regex_replace(source, std::regex(",\n __local int16\\* \\w+"), "");
+  write_text(stem + ".cl", kHalfConversions + argument_types() + source + entries);
+}
+
+DeviceTarget describe() {
+  return {.name = "opencl",
+          .threads =
+              [](Element, DeviceVariant variant) {
+                return variant == kWide ? ThreadSchedule{8, 1, 128} : ThreadSchedule{1, 1, 128};
+              },
+          .compile = compile};
+}
+
+const RegisterDeviceTarget kRegistered(describe);
+
+}  // namespace
+}  // namespace sluice

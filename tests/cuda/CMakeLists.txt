@@ -1,0 +1,18 @@
+target_sources(sluice_tests PRIVATE cuda_test.cpp host_side_test.cpp)
+
+add_library(cuda_stand_in SHARED stand_in.cpp ptx_program.cpp ptx_actions.cpp ../support/elements.cpp)
+target_include_directories(cuda_stand_in PRIVATE "${PROJECT_SOURCE_DIR}/runtime/include")
+target_link_libraries(cuda_stand_in PRIVATE sluice_internal)
+set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+
+set(on_stand_in "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}" SLUICE_TEST_REQUIRE=cuda)
+sluice_add_suite(cuda "*/cuda_*:Cuda.*")
+foreach(type f32 f16 bf16)
+  sluice_add_suite(cuda.interpreted.${type} "*/cuda_${type}" ${on_stand_in})
+endforeach()
+sluice_add_suite(cuda.recorded "Cuda.*:CudaHostSide.*" ${on_stand_in})
+
+sluice_require_wheel(nvidia-cuda-nvcc nvidia.cu13 nvcc_folder)
+list(TRANSFORM SLUICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_cuda.ptx" OUTPUT_VARIABLE ptx_files)
+add_test(NAME cuda.assembled
+  COMMAND ${SLUICE_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.py" "${nvcc_folder}/bin/ptxas" ${ptx_files})

@@ -1,0 +1,31 @@
+// What tests can see and change of the stand-in for the CUDA driver.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "runtime/kernel.h"
+
+namespace sluice::testing {
+
+struct RecordedLaunch {
+  std::string kernel;
+  void *stream, *context;
+  std::array<unsigned, 2> blocks, threads;
+  DeviceArguments arguments;
+};
+
+struct StandIn {
+  bool recording = false;  // then launches are recorded instead of run
+  std::vector<std::string> calls;
+  std::vector<RecordedLaunch> launches;
+  int loaded_modules = 0;
+  std::string failing_call;  // returns `failure` once it has succeeded `successes` more times
+  int failure = 0, successes = 0;
+};
+
+// The name of a function of the stand-in that returns its StandIn *.
+inline constexpr const char *kStandInFunction = "sluice_stand_in";
+
+}  // namespace sluice::testing
