@@ -1,20 +1,26 @@
-find_package(benchmark REQUIRED)
+find_package(benchmark REQUIRED GLOBAL)
 
 set(SLUICE_PEERS "" CACHE PATH "The folder that bench/install_peers.py filled")
 set(GGML_ROOT "" CACHE PATH "Where a native, shared build of ggml is installed")
 
-add_executable(sluice_bench main.cpp workload.cpp sluice.cpp floor.cpp)
-target_link_libraries(sluice_bench PRIVATE sluice_test_support benchmark::benchmark)
-if(NOT CMAKE_CROSSCOMPILING)
-  set_source_files_properties(floor.cpp PROPERTIES COMPILE_OPTIONS -march=native)
-endif()
+# A shared library, so that worker.py can add the peers that live in Python.
+add_library(sluice_harness SHARED rounds.cpp workload.cpp sluice.cpp floor.cpp foreign.cpp gpu_floor.cpp)
+target_link_libraries(sluice_harness PRIVATE sluice_test_support benchmark::benchmark)
+foreach(device IN LISTS SLUICE_DEVICES)
+  target_sources(sluice_harness PRIVATE peers/${device}.cpp)
+endforeach()
+
+add_executable(sluice_bench main.cpp)
+target_link_libraries(sluice_bench PRIVATE sluice_harness sluice_internal)
+target_include_directories(sluice_bench PRIVATE "${PROJECT_SOURCE_DIR}/runtime/include")
+
 
 function(sluice_add_peer name)
   cmake_parse_arguments(PARSE_ARGV 1 peer "" "" "INCLUDE;LINK")
   add_library(sluice_peer_${name} OBJECT peers/${name}.cpp)
   target_include_directories(sluice_peer_${name} SYSTEM PRIVATE ${peer_INCLUDE})
   target_link_libraries(sluice_peer_${name} PRIVATE sluice_test_support)
-  target_link_libraries(sluice_bench PRIVATE sluice_peer_${name} ${peer_LINK})
+  target_link_libraries(sluice_harness PRIVATE sluice_peer_${name} PUBLIC ${peer_LINK})
 endfunction()
 
 if(SLUICE_PEERS)

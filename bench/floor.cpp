@@ -1,67 +1,67 @@
-// Loops that only load the inputs and store the outputs, as wide as this machine can.
-#include <cstring>
+// Loops that only load the inputs and store the outputs, in the widest registers this CPU has.
+#include <array>
 
 #include "bench/implementation.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
 
 namespace sluice::bench {
 namespace {
 
-#if defined(__AVX512F__)
-using Vector = long long __attribute__((vector_size(64)));
-void stream(Vector *to, Vector value) { _mm512_stream_si512(to, value); }
-#elif defined(__AVX2__)
-using Vector = long long __attribute__((vector_size(32)));
-void stream(Vector *to, Vector value) { _mm256_stream_si256(to, value); }
-#else
-using Vector = long long __attribute__((vector_size(16)));
+// A macro, because each width needs a target attribute of its own.
+#define DEFINE_FLOOR(name, bytes, attribute, stream)                                   \
+  template <bool Streaming, int Inputs, int Outputs>                                   \
+  attribute void name(const Workload &work) {                                          \
+    using Vector = long long __attribute__((vector_size(bytes), may_alias));           \
+    std::array<std::byte *, Inputs + Outputs> data{};                                  \
+    for (int k = 0; k < Inputs + Outputs; ++k) data[k] = work.start(k);                \
+    const int64_t size = work.elements() * work.cell.type->size;                       \
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i + (bytes) <= size; i += (bytes)) {   \
+      Vector value{1}; /* not a plain copy, which the compiler would hand to memcpy */ \
+      for (int k = 0; k < Inputs; ++k) {                                               \
+        if (Streaming) __builtin_prefetch(data[k] + i + 8192);                         \
+        value ^= *reinterpret_cast<Vector *>(data[k] + i);                             \
+      }                                                                                \
+      for (int k = Inputs; k < Inputs + Outputs; ++k) {                                \
+        Vector &to = *reinterpret_cast<Vector *>(data[k] + i);                         \
+        if (Streaming) stream; /* NOLINT(bugprone-macro-parentheses) */                \
+        if (!Streaming) to = value;                                                    \
+      }                                                                                \
+    }                                                                                  \
+  }
+
 #ifdef __x86_64__
-void stream(Vector *to, Vector value) { _mm_stream_si128(to, value); }
+DEFINE_FLOOR(move_64, 64, [[gnu::target("avx512f")]],
+             asm("vmovntdq %1, %0" : "=m"(to) : "v"(value)))
+DEFINE_FLOOR(move_32, 32, [[gnu::target("avx2")]], asm("vmovntdq %1, %0" : "=m"(to) : "x"(value)))
+DEFINE_FLOOR(move_16, 16, , asm("movntdq %1, %0" : "=m"(to) : "x"(value)))
 #else
-void stream(Vector *to, Vector value) { *to = value; }
-#endif
+DEFINE_FLOOR(move_16, 16, , to = value)
 #endif
 
 template <bool Streaming, int Inputs, int Outputs>
 void move(const Workload &work) {
-  constexpr size_t kAhead = 2048 / sizeof(Vector);
-  std::array<Vector *, Inputs + Outputs> data{};
-  for (int k = 0; k < Inputs + Outputs; ++k) data[k] = reinterpret_cast<Vector *>(work.start(k));
-  const size_t count = work.elements() * work.cell.type->size / sizeof(Vector);
-#pragma GCC unroll 4
-  for (size_t i = 0; i < count; ++i) {
-    Vector mixed{1};  // not a plain copy, which the compiler would hand to memcpy
-    for (int k = 0; k < Inputs; ++k) {
-      if (Streaming) __builtin_prefetch(data[k] + i + kAhead);
-      mixed ^= data[k][i];
-    }
-    for (int k = Inputs; k < Inputs + Outputs; ++k) {
-      if (Streaming) {
-        stream(data[k] + i, mixed);
-      } else {
-        data[k][i] = mixed;
-      }
-    }
-  }
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return move_64<Streaming, Inputs, Outputs>(work);
+  if (__builtin_cpu_supports("avx2")) return move_32<Streaming, Inputs, Outputs>(work);
+#endif
+  move_16<Streaming, Inputs, Outputs>(work);
 }
 
 template <bool Streaming>
-Implementation floor_named(const char *name) {
-  return {name, [] { return std::to_string(8 * sizeof(Vector)) + "-bit loads and stores"; },
-          [](const Workload &work) -> Runner {
-            if (work.cell.layout != "dense") throw Unsupported("dense tensors only");
-            const auto loop =
-                work.cell.op->inputs == 1 ? move<Streaming, 1, 1> : move<Streaming, 2, 1>;
-            return [&work, loop] { loop(work); };
-          },
-          false};
+Runner prepare(const Workload &work) {
+  if (work.cell.layout != "dense") throw Unsupported("dense tensors only");
+  constexpr std::array kByInputs{move<Streaming, 1, 1>, move<Streaming, 2, 1>,
+                                 move<Streaming, 3, 2>};
+  return repeating([&work, loop = kByInputs.at(work.cell.op->inputs - 1)] { loop(work); });
 }
 
-const RegisterImplementation kFloor([] { return floor_named<false>("floor"); });
-const RegisterImplementation kStreaming([] { return floor_named<true>("floor_streaming"); });
+const RegisterImplementation kFloor([] {
+  return Implementation{"floor", [] { return "loads and stores"; }, prepare<false>, "cpu", false};
+});
+const RegisterImplementation kStreaming([] {
+  return Implementation{"floor_streaming",
+                        [] { return "prefetches, loads and non-temporal stores"; }, prepare<true>,
+                        "cpu", false};
+});
 
 }  // namespace
 }  // namespace sluice::bench

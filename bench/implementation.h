@@ -10,7 +10,15 @@
 
 namespace sluice::bench {
 
-using Runner = std::function<void()>;
+// Runs, or on a GPU enqueues, the work a number of times.
+using Runner = std::function<void(int64_t times)>;
+
+template <typename Once>
+Runner repeating(Once once) {
+  return [once](int64_t times) mutable {
+    for (int64_t i = 0; i < times; ++i) once();
+  };
+}
 
 // Thrown by `prepare` for a cell that an implementation has no optimised code for.
 struct Unsupported : std::runtime_error {
@@ -21,10 +29,14 @@ struct Implementation {
   std::string name;
   std::function<std::string()> describe;  // its version and the vector path in use
   std::function<Runner(const Workload &)> prepare;
-  bool computes = true;  // false for a floor
+  std::string runs_on = "cpu";  // or cuda, opencl, gpu for both, or any
+  bool computes = true;         // false for a floor
 };
 
 std::vector<Implementation> &implementations();
+
+// The target that this process measures.
+std::string &measured_target();
 
 struct RegisterImplementation {
   explicit RegisterImplementation(Implementation (*make)()) { implementations().push_back(make()); }

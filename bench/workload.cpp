@@ -41,7 +41,7 @@ Cell::Cell(const std::string &text) : text(text) {
   values = fields[6];
 }
 
-Workload::Workload(const Cell &cell) : cell(cell) {
+Workload::Workload(const Cell &cell, testing::Gpu *gpu) : cell(cell), gpu(gpu) {
   const testing::ElementType &type = *cell.type;
   const bool shares = cell.layout == "packed" || cell.layout == "interleaved";
   if (shares && cell.op->inputs < 2) throw std::invalid_argument(cell.text + ": needs two inputs");
@@ -60,14 +60,19 @@ Workload::Workload(const Cell &cell) : cell(cell) {
                                                    Buffer::Guard::before);
       const Bits pool = values_for(type, k == 0 ? cell.values : "normal", random);
       for (int64_t i = 0; i < buffer.count; ++i) buffer.set(i, pool[i % kPool]);
+      if (gpu != nullptr) {
+        gpu->upload(mirrors_.emplace_back(gpu->allocate(buffer.bytes())).get(), buffer.data,
+                    buffer.bytes());
+      }
     }
-    view.data = buffers_.back().data;
+    buffer_of_.push_back(&buffers_.back());
+    view.data = gpu == nullptr ? buffers_.back().data : mirrors_.back().get();
     views.push_back(view);
   }
 }
 
 std::byte *Workload::start(int operand) const {
-  return static_cast<std::byte *>(views[operand].data) + views[operand].offset * cell.type->size;
+  return buffer_of_[operand]->data + views[operand].offset * cell.type->size;
 }
 
 std::vector<int64_t> Workload::sample(int operand) const {
@@ -82,6 +87,7 @@ std::vector<int64_t> Workload::sample(int operand) const {
 void Workload::spoil_outputs() const {
   for (int k = cell.op->inputs; k < cell.op->operands(); ++k) {
     for (const int64_t i : sample(k)) cell.type->store(start(k), i, cell.type->encode(NAN));
+    if (gpu != nullptr) gpu->upload(views[k].data, buffer_of_[k]->data, buffer_of_[k]->bytes());
   }
 }
 
@@ -89,6 +95,7 @@ double Workload::worst_error() const {
   std::vector<Bits> inputs;
   std::vector<Bits> outputs;
   for (int k = 0; k < cell.op->operands(); ++k) {
+    if (gpu != nullptr) gpu->download(buffer_of_[k]->data, views[k].data, buffer_of_[k]->bytes());
     Bits &bits = (k < cell.op->inputs ? inputs : outputs).emplace_back();
     for (const int64_t i : sample(k)) bits.push_back(cell.type->load(start(k), i));
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tests/support/accuracy.h"
+#include "tests/support/gpu.h"
 
 namespace sluice::bench {
 
@@ -23,25 +24,28 @@ struct Cell {
 
 class Workload {
  public:
-  explicit Workload(const Cell &cell);
+  Workload(const Cell &cell, testing::Gpu *gpu);
 
   [[nodiscard]] int64_t elements() const { return cell.rows * cell.cols; }
   [[nodiscard]] bool is_dense() const {
     return cell.layout == "dense" || cell.layout == "unaligned";
   }
-  [[nodiscard]] std::byte *start(int operand) const;
+  [[nodiscard]] std::byte *start(int operand) const;  // on the host
 
   // Both concern a sample of the elements.
   void spoil_outputs() const;
   [[nodiscard]] double worst_error() const;
 
   const Cell cell;
-  std::vector<sluice_output> views;  // the inputs, then the outputs
+  testing::Gpu *const gpu;           // null on a CPU
+  std::vector<sluice_output> views;  // the inputs, then the outputs; on the GPU if there is one
 
  private:
   [[nodiscard]] std::vector<int64_t> sample(int operand) const;
 
   std::deque<testing::Buffer> buffers_;
+  std::vector<const testing::Buffer *> buffer_of_;  // by operand
+  std::vector<testing::Gpu::Memory> mirrors_;
 };
 
 }  // namespace sluice::bench

@@ -1,9 +1,11 @@
 # Runs the generators. Each op is a generator's registered name.
 set(SLUICE_OPS silu swish swiglu general_swiglu)
 
-set(SLUICE_PLATFORM "${Halide_CMAKE_TARGET}")
+set(SLUICE_PLATFORM "${Halide_CMAKE_TARGET}" CACHE STRING "Halide's arch-bits-os for the library")
 if(SLUICE_PLATFORM MATCHES "^x86-64-")
   set(default_targets avx512 avx2 baseline cuda opencl)
+elseif(SLUICE_PLATFORM MATCHES "^arm-64-")
+  set(default_targets neon)
 else()
   set(default_targets "${SLUICE_PLATFORM}")
 endif()
@@ -77,4 +79,5 @@ macro(sluice_generate_kernels)
       endif()
     endforeach()
   endforeach()
+  add_custom_target(kernels DEPENDS ${cpu_kernel_files})
 endmacro()

@@ -24,6 +24,16 @@ endfunction()
 
 sluice_require_wheel(llvmlite llvmlite llvmlite_folder)
 
+# A cross build runs the generator of a native one.
+set(SLUICE_GENERATOR "" CACHE FILEPATH "A sluice_generate that runs on this machine")
+if(SLUICE_GENERATOR)
+  add_executable(sluice_generate IMPORTED GLOBAL)
+  set_target_properties(sluice_generate PROPERTIES IMPORTED_LOCATION "${SLUICE_GENERATOR}")
+  return()
+elseif(CMAKE_CROSSCOMPILING)
+  message(FATAL_ERROR "A cross build needs SLUICE_GENERATOR from a native one; `make cross` does both")
+endif()
+
 find_package(Halide 21 QUIET COMPONENTS Halide)
 if(NOT Halide_FOUND)
   sluice_require_wheel(halide halide halide_folder)

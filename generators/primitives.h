@@ -21,7 +21,7 @@ enum class Primitive : uint8_t {
   fma,             // a * b + c, with an exact product
   mul_add,         // a * b + c, fused only where that is the faster way
   quotient,        // a / b, correctly rounded, for b in [1, 2^122]
-  rough_quotient,  // the same to a relative 2^-14, and exact for b = 1
+  rough_quotient,  // the same to a relative 2^-14
   at_least,        // max(a, b), keeping a NaN in a
   at_most,         // min(a, b), keeping a NaN in a
   // A vector of stored elements to f32 and back. A target may reorder the lanes on the way in, as
@@ -35,6 +35,7 @@ enum class Primitive : uint8_t {
   // True only if a < b, as signed integers, for a whole tile. A schedule may always answer false,
   // so it must only switch off work that has no effect where a < b.
   all_below,
+  reloaded,  // the constant a, kept out of registers between uses; only schedules insert it
 };
 
 Expr primitive(Primitive which, const Halide::Type &type, const std::vector<Expr> &args);

@@ -1,7 +1,7 @@
 function(sluice_add_archive name exported_name)
   add_library(${name} STATIC ${ARGN})
   add_library(sluice::${exported_name} ALIAS ${name})
-  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported_name} POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported_name})
   target_link_libraries(${name} PRIVATE "$<BUILD_LOCAL_INTERFACE:sluice_internal>")
   target_compile_options(${name} PRIVATE
     # Nothing here may need libstdc++, so that C programs can link the archive.
@@ -17,7 +17,8 @@ file(GLOB runtime_sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp ops/*.cpp)
 sluice_add_archive(sluice sluice ${runtime_sources} ${cpu_kernel_files})
 target_include_directories(sluice PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
-target_link_libraries(sluice PUBLIC pthread ${CMAKE_DL_LIBS})
+target_link_libraries(sluice PUBLIC -pthread ${CMAKE_DL_LIBS})
+add_dependencies(sluice kernels)
 add_custom_target(archives DEPENDS sluice)
 
 foreach(device IN LISTS SLUICE_DEVICES)

@@ -56,8 +56,9 @@ struct DeviceArguments {
 };
 
 enum DeviceVariant : uint8_t {
-  kWide,     // every column stride is 1; on CUDA, rows start on a multiple of kWideBytes
-  kStrided,  // any strides
+  kWide,       // every column stride is 1, and rows start on a multiple of kWideBytes
+  kStrided,    // any strides
+  kWideOnCpu,  // OpenCL only: takes the place of kWide on a CPU, and needs no alignment
   kDeviceVariantCount,
 };
 
@@ -65,7 +66,7 @@ inline constexpr int kWideBytes = 16;
 
 // It is launched with one row of threads for each row, and `threads` for each `tile` columns.
 struct DeviceKernel {
-  const char *name;
+  const char *name;  // null where the back end has no such variant
   int32_t tile, threads;
   int32_t block_threads;
 };

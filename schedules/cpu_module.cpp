@@ -30,11 +30,12 @@ Internal::LoweredFunc lower(OpPipeline &op, const KernelSpec &kernel, const CpuT
     for (int i = 0; kernel.layout == kInterleaved && i < 2; ++i) {
       tile = tile.replace(Internal::Variable::make(Int(32), op.inputs[i].name() + ".stride.0"), 2);
     }
-    return Internal::Block::make(
-        prefetch_loads(tile, bridge, kernel.loops.prefetch_bytes),
-        branch_on_range(tile, bridge, target.register_bytes(), /*branches=*/2));
+    return Internal::Block::make(prefetch_loads(tile, bridge, kernel.loops.prefetch_bytes),
+                                 branch_on_range(tile, {2, target.guarded_lanes}));
   });
-  body = select_instructions(body, bridge, target.selectors(kernel.element));
+  std::vector<Selector> selectors = target.selectors(kernel.element);
+  selectors.insert(selectors.end(), {select_range_test(target.register_bytes()), select_portable});
+  body = select_instructions(body, bridge, selectors);
   body = densify_loads(body, target.register_bytes());
   if (kernel.role == kStreaming) body = stream_stores(body, bridge, target.register_bytes());
   return kernel_function(kernel.symbol, bind_arguments(lowered, kernel_function_arguments()));

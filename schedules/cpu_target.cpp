@@ -57,7 +57,6 @@ CpuTarget portable_target(const std::string &name, const Target &halide) {
     std::vector<Selector> selectors;
     if (has_fma(halide)) selectors.emplace_back(select_fused);
     if (halide.has_feature(Target::F16C)) selectors.emplace_back(select_hardware_f16);
-    selectors.emplace_back(select_portable);
     return selectors;
   };
   return target;

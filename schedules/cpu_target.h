@@ -21,8 +21,9 @@ struct CpuTarget {
   Halide::Target halide;
   bool masked_edges = false;  // can load and store part of a register, of any element type
   bool streams = false;       // has non-temporal stores worth using
+  int guarded_lanes = 0;  // where a whole tile with its range guards would not fit the registers
   std::function<LoopSchedule(Element, bool streaming)> loops;
-  std::function<std::vector<Selector>(Element)> selectors;
+  std::function<std::vector<Selector>(Element)> selectors;  // ahead of the portable ones
 
   [[nodiscard]] int register_bytes() const { return halide.natural_vector_size<float>() * 4; }
 };

@@ -11,6 +11,8 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
+constexpr std::array kVariantNames{"wide", "strided", "wide_on_cpu"};
+
 // Halide's gpu_tile would fix the block's shape; this leaves it to the launch.
 class LoopsToThreads : public IRMutator {
  protected:
@@ -35,7 +37,7 @@ void schedule_threads(OpPipeline &op, const DeviceKernelSpec &kernel) {
       .fuse(neighbour, op.col, thread)
       .vectorize(lane)
       .never_partition_all();
-  if (kernel.variant == kWide) return;
+  if (kernel.variant != kStrided) return;
   for (Parameter &input : op.inputs) input.set_stride_constraint(0, {});
   for (OutputImageParam output : op.output.output_buffers()) output.dim(0).set_stride({});
 }
@@ -50,10 +52,10 @@ std::vector<DeviceTarget> &device_targets() {
 std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const std::string &op) {
   std::vector<DeviceKernelSpec> kernels;
   for (const Element element : {Element::f32, Element::f16, Element::bf16}) {
-    for (const DeviceVariant variant : {kWide, kStrided}) {
-      kernels.push_back({op, element, variant, target.threads(element, variant),
-                         "sluice_" + op + "_" + element_name(element) +
-                             (variant == kWide ? "_wide" : "_strided")});
+    for (const DeviceVariant variant : target.variants) {
+      kernels.push_back(
+          {op, element, variant, target.threads(element, variant),
+           "sluice_" + op + "_" + element_name(element) + "_" + kVariantNames.at(variant)});
     }
   }
   return kernels;
@@ -86,7 +88,7 @@ LoweredFunc lower_thread(const DeviceKernelSpec &kernel, const Target &target,
   schedule_threads(op, kernel);
   LoweredFunc lowered = op.lower();
   lowered.body = Tile::rewrite_each(LoopsToThreads().mutate(lowered.body), [&](const Tile &tile) {
-    return tile.is_masked() ? with_range_guards(tile).lane_by_lane() : whole_tile(tile);
+    return tile.is_masked() ? with_range_guards(tile).in_steps(1) : whole_tile(tile);
   });
   return lowered;
 }

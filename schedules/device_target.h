@@ -27,6 +27,7 @@ struct DeviceKernelSpec {
 
 struct DeviceTarget {
   std::string name;
+  std::vector<DeviceVariant> variants;
   std::function<ThreadSchedule(Element, DeviceVariant)> threads;
   // Writes the kernels of one op to files that start with `stem`.
   std::function<void(const std::vector<DeviceKernelSpec> &, const std::string &stem)> compile;

@@ -38,6 +38,9 @@ def optimised(text: str, stem: str, machine: llvm.TargetMachine) -> llvm.ModuleR
 def write_object(stem: str) -> None:
     text = Path(f"{stem}.ll").read_text()
     (triple,) = re.findall(r'target triple = "(.*)"', text)
+    if triple.startswith("aarch64") and "apple" not in triple:
+        # Halide cannot ask for this. In-order cores gain a seventh, and the others do not mind.
+        text = re.sub(r'"tune-cpu"(="[^"]*")?', '"tune-cpu"="cortex-a55"', text)
     machine = llvm.Target.from_triple(triple).create_target_machine(
         cpu=module_flag(text, "halide_mcpu_target"),
         features=module_flag(text, "halide_mattrs"),

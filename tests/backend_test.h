@@ -17,10 +17,8 @@ inline void open_or_skip(const std::string &name, std::unique_ptr<Backend> &back
   try {
     backend = open_backend(name);
   } catch (const Error &error) {
-    const std::array absent{SLUICE_ERROR_UNSUPPORTED_TARGET, SLUICE_ERROR_NO_CUDA_DRIVER,
-                            SLUICE_ERROR_NO_OPENCL_DRIVER};
     const char *required = std::getenv("SLUICE_TEST_REQUIRE");
-    if (std::ranges::count(absent, error.status()) == 0) throw;
+    if (!is_absent(error.status())) throw;
     if (required != nullptr && std::strstr(required, name.c_str()) != nullptr) throw;
     GTEST_SKIP() << error.what();
   }

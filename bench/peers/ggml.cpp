@@ -16,10 +16,10 @@ Runner prepare(const Workload &work) {
   if (op != "silu" && op != "swiglu") throw Unsupported("no such vector kernel");
   if (work.cell.type->dtype != SLUICE_F32) throw Unsupported("its vector kernels are f32 only");
   if (work.views[0].col_stride != 1) throw Unsupported("it takes contiguous rows only");
-  if (ggml_cpu_has_avx512() != 0 && std::string(target()) != "avx512") {
+  if (ggml_cpu_has_avx512() != 0 && measured_target() != "avx512") {
     throw Unsupported("this build cannot be held below AVX-512");
   }
-  return [&work, gated = op == "swiglu"] {
+  return repeating([&work, gated = op == "swiglu"] {
     const auto cols = static_cast<int>(work.cell.cols);
     for (int64_t row = 0; row < work.cell.rows; ++row) {
       const auto at = [&](int k) {
@@ -31,7 +31,7 @@ Runner prepare(const Workload &work) {
         ggml_vec_silu_f32(cols, at(1), at(0));
       }
     }
-  };
+  });
 }
 
 std::string describe() {

@@ -105,7 +105,7 @@ Runner prepare(const Workload &work, bool fused) {
   } else {
     throw Unsupported("no such operation");
   }
-  return program;
+  return repeating(program);
 }
 
 std::string describe() {

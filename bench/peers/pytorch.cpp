@@ -27,8 +27,7 @@ std::vector<at::Tensor> tensors(const Workload &work) {
   return all;
 }
 
-Runner prepare(const Workload &work) {
-  static const c10::InferenceMode without_autograd;
+Runner eager(const Workload &work) {
   at::set_num_threads(1);
   std::vector<at::Tensor> t = tensors(work);
   const std::string &op = work.cell.op->name;
@@ -36,16 +35,25 @@ Runner prepare(const Workload &work) {
                                                                      at::Tensor &y) {
     at::mul_out(y, x, beta).sigmoid_().mul_(x);
   };
-  if (op == "silu") return [t]() mutable { at::silu_out(t[1], t[0]); };
-  if (op == "swish") return [t, swish]() mutable { swish(t[0], t[1]); };
-  if (op == "swiglu") return [t]() mutable { at::silu_out(t[2], t[0]).mul_(t[1]); };
+  if (op == "silu") return repeating([t]() mutable { at::silu_out(t[1], t[0]); });
+  if (op == "swish") return repeating([t, swish]() mutable { swish(t[0], t[1]); });
+  if (op == "swiglu") return repeating([t]() mutable { at::silu_out(t[2], t[0]).mul_(t[1]); });
   if (op == "swiglu_gpt_oss") {
-    return [t, swish, clamped = at::empty_like(t[2])]() mutable {
+    return repeating([t, swish, clamped = at::empty_like(t[2])]() mutable {
       swish(at::clamp_out(clamped, t[0], std::nullopt, 7), t[2]);
       t[2].mul_(at::clamp_out(clamped, t[1], -7, 7).add_(1));
-    };
+    });
   }
   throw Unsupported("no such operation");
+}
+
+// Inference mode skips autograd's bookkeeping on every call.
+Runner prepare(const Workload &work) {
+  const c10::InferenceMode while_preparing;
+  return [run = eager(work)](int64_t times) {
+    const c10::InferenceMode while_running;
+    run(times);
+  };
 }
 
 const RegisterImplementation kRegistered([] {

@@ -90,7 +90,7 @@ class Cuda final : public Device {
     if (result != 0) return result;
     loaded.module = module;
     for (int type = 0; type < kElementTypeCount; ++type) {
-      for (int variant = 0; variant < kDeviceVariantCount && result == 0; ++variant) {
+      for (int variant = 0; variant <= kStrided && result == 0; ++variant) {
         result = driver_.find_function(&loaded.functions[type][variant], module,
                                        op.kernels[type][variant].name);
       }

@@ -17,13 +17,15 @@ struct OpenClDriver {
   static constexpr uint32_t kMemType = 0x1100, kMemFlags = 0x1101, kMemSize = 0x1102,
                             kMemContext = 0x1106, kMemParent = 0x1107, kMemOffset = 0x1108;
   static constexpr uint32_t kKernelWorkGroupSize = 0x11B0;
+  static constexpr uint32_t kDeviceType = 0x1000;
+  static constexpr uint64_t kCpuDevice = 2;
   static constexpr uint32_t kBufferType = 0x10F0;
   static constexpr uint64_t kOutOfOrder = 1, kWriteOnly = 2, kReadOnly = 4;
 
   using Query = int(const void *object, uint32_t name, size_t size, void *value, size_t *written);
   using Count = int(void *object);
 
-  Query *queue_info, *memory_info;
+  Query *queue_info, *device_info, *memory_info;
   Count *retain_queue, *release_queue, *release_program, *release_kernel;
   void *(*create_program)(void *context, uint32_t count, const char *const *sources,
                           const size_t *lengths, int *error);
@@ -40,6 +42,7 @@ struct OpenClDriver {
   bool load() {
     const DriverLibrary library(kLibrary);
     return library.find("clGetCommandQueueInfo", queue_info) &&
+           library.find("clGetDeviceInfo", device_info) &&
            library.find("clGetMemObjectInfo", memory_info) &&
            library.find("clRetainCommandQueue", retain_queue) &&
            library.find("clReleaseCommandQueue", release_queue) &&

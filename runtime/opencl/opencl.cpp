@@ -30,6 +30,9 @@ class OpenCl final : public Device {
       return SLUICE_ERROR_INVALID_QUEUE;
     }
     queue_ = queue;
+    uint64_t type = 0;
+    is_cpu_ =
+        query(cl_.device_info, device_, Cl::kDeviceType, type) && (type & Cl::kCpuDevice) != 0;
     for (size_t op = 0; op < device_ops::opencl.size(); ++op) {
       if (!build(device_ops::opencl[op], built_[op])) return SLUICE_ERROR_KERNEL_BUILD;
     }
@@ -66,8 +69,8 @@ class OpenCl final : public Device {
     const BuiltOp &built = built_[op.index];
     // A kernel object holds its arguments, so only one thread can use it at a time.
     pthread_mutex_lock(&mutex_);
-    const sluice_status status =
-        for_each_launch(built.shapes[call.dtype - 1], call, 1, [&](Launch launch) {
+    const sluice_status status = for_each_launch(
+        built.shapes[call.dtype - 1], call, is_cpu_ ? 1 : kWideBytes, [&](Launch launch) {
           void *kernel = built.kernels[call.dtype - 1][launch.variant];
           int result = 0;
           for (int i = 0; i < call.operand_count && result == 0; ++i) {
@@ -116,7 +119,8 @@ class OpenCl final : public Device {
     }
     built.shapes = op.kernels;
     for (int type = 0; type < kElementTypeCount; ++type) {
-      for (int variant = 0; variant < kDeviceVariantCount; ++variant) {
+      if (is_cpu_) built.shapes[type][kWide] = op.kernels[type][kWideOnCpu];
+      for (const DeviceVariant variant : {kWide, kStrided}) {
         DeviceKernel &shape = built.shapes[type][variant];
         void *kernel = built.kernels[type][variant] =
             cl_.create_kernel(built.program, shape.name, nullptr);
@@ -140,6 +144,7 @@ class OpenCl final : public Device {
 
   Cl cl_{};
   void *context_ = nullptr, *device_ = nullptr, *queue_ = nullptr;
+  bool is_cpu_ = false;
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   std::array<BuiltOp, kMaxDeviceOps> built_{};
 };

@@ -1,5 +1,6 @@
 #include "schedules/lowering/bridge.h"
 
+#include <bit>
 #include <sstream>
 
 namespace sluice {
@@ -51,8 +52,17 @@ Expr Bridge::call(const Type &result, const std::string &code, const std::vector
                    Load::make(result, pointer, index, {}, {}, const_true(result.lanes()), {}));
 }
 
+std::string Bridge::constant(float value, int lanes) {
+  const std::string bits = std::to_string(std::bit_cast<uint32_t>(value));
+  std::string name = "@sluice_constant_" + bits + "x" + std::to_string(lanes);
+  constants_.insert(name + " = private constant " + llvm_type(UInt(32, lanes)) + " splat (i32 " +
+                    bits + ")\n");
+  return name;
+}
+
 std::string Bridge::definitions() const {
   std::ostringstream module;
+  for (const std::string &constant : constants_) module << constant;
   for (const auto &[definition, name] : names_by_definition_) {
     module << "define linkonce_odr ptr @" << name << definition << "\n";
   }

@@ -6,6 +6,7 @@
 #include <Halide.h>
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,15 @@ class Bridge {
   Halide::Expr call(const Halide::Type &result, const std::string &code,
                     const std::vector<Halide::Expr> &args);
 
+  // The name of a global that holds `value` in each of `lanes` lanes.
+  std::string constant(float value, int lanes);
+
   // An LLVM module that defines every function called so far.
   [[nodiscard]] std::string definitions() const;
 
  private:
   std::map<std::string, std::string> names_by_definition_;
+  std::set<std::string> constants_;
 };
 
 }  // namespace sluice

@@ -1,4 +1,6 @@
 // The selectors that several targets share.
+#include <numeric>
+
 #include "schedules/lowering/instructions.h"
 
 namespace sluice {
@@ -73,6 +75,7 @@ Expr select_portable(Bridge & /*bridge*/, Primitive which, const Exprs &args) {
     case Primitive::rough_quotient: return a / args[1];
     case Primitive::at_least: return select(a < args[1], args[1], a);
     case Primitive::at_most: return select(args[1] < a, args[1], a);
+    case Primitive::reloaded:
     case Primitive::widen_f32:
     case Primitive::narrow_f32: return a;
     case Primitive::widen_f16: return widen_f16(a);
@@ -111,6 +114,33 @@ Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args) {
                      "%h = fptrunc $A %a to <$N x half>\n  %r = bitcast <$N x half> %h to $R");
     default: return {};
   }
+}
+
+Expr fold(const Expr &vector, int lanes, Expr (*combine)(Expr, Expr)) {
+  Expr folded = Shuffle::make_slice(vector, 0, 1, lanes);
+  for (int begin = lanes; begin < vector.type().lanes(); begin += lanes) {
+    folded = combine(folded, Shuffle::make_slice(vector, begin, 1, lanes));
+  }
+  return folded;
+}
+
+Selector select_range_test(int register_bytes) {
+  return [register_bytes](Bridge &bridge, Primitive which, const Exprs &args) -> Expr {
+    if (which != Primitive::all_below) return {};
+    const int lanes =
+        std::gcd(args[0].type().lanes(), std::max(1, register_bytes / args[0].type().bytes()));
+    const std::string each = lanes == 1 ? "i1" : "<$N x i1>";
+    return bridge.call(Int(32),
+                       "%each = icmp sge $A %a, %b\n"
+                       "  %mask = bitcast " +
+                           each +
+                           " %each to i$N\n"
+                           "  %any = icmp ne i$N %mask, 0\n"
+                           "  %rare = call i1 @llvm.expect(i1 %any, i1 false)\n"
+                           "  %r = zext i1 %rare to i32",
+                       {fold(args[0], lanes, Internal::Max::make),
+                        fold(args[1], lanes, Internal::Min::make)}) == 0;
+  };
 }
 
 Selector select_paired_bf16(int f32_lanes) {

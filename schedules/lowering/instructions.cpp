@@ -25,8 +25,13 @@ class SelectInstructions : public IRMutator {
     std::vector<std::pair<std::string, Expr>> lets;
     Exprs args;
     for (const Expr &arg : call->args) {
-      lets.emplace_back(unique_name("arg"), mutate(arg));
-      args.push_back(Variable::make(arg.type(), lets.back().first));
+      const auto *uniform = arg.as<Broadcast>();
+      Expr value = uniform == nullptr ? arg : uniform->value;
+      if (!is_const(value)) {
+        lets.emplace_back(unique_name("arg"), mutate(value));
+        value = Variable::make(value.type(), lets.back().first);
+      }
+      args.push_back(uniform == nullptr ? value : Broadcast::make(value, uniform->lanes));
     }
     Expr result = select(*which, args);
     for (const auto &[name, value] : std::views::reverse(lets)) {

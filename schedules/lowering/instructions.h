@@ -34,8 +34,13 @@ Expr select_fused(Bridge &bridge, Primitive which, const Exprs &args);
 Expr select_nan_keeping_bounds(Bridge &bridge, Primitive which, const Exprs &args);
 // For targets that convert f16 in hardware.
 Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args);
+// Makes a tile's all_below with one comparison, in a register of this size.
+Selector select_range_test(int register_bytes);
 // Treats a register of bf16 as 32-bit pairs, which widens it without moving anything across lanes.
 Selector select_paired_bf16(int f32_lanes);
+
+// Combines the slices of `lanes` lanes that make up a vector.
+Expr fold(const Expr &vector, int lanes, Expr (*combine)(Expr, Expr));
 
 // Rounds f32 to bf16, leaving the result in the high half of each lane.
 Expr round_to_bf16(const Expr &value);

@@ -23,30 +23,20 @@ std::vector<Expr> range_tests(const Tile &tile) {
   return tests;
 }
 
-// Folds a vector into one register, which leaves a single comparison for the whole tile.
-Expr fold(const Expr &vector, int lanes, Expr (*combine)(Expr, Expr)) {
-  Expr folded = Shuffle::make_slice(vector, 0, 1, lanes);
-  for (int begin = lanes; begin < vector.type().lanes() && !is_uniform(vector); begin += lanes) {
-    folded = combine(folded, Shuffle::make_slice(vector, begin, 1, lanes));
+Stmt sparing_registers(Tile tile, int lanes) {
+  const auto is_constant = [](const Expr &expr) {
+    return is_uniform(expr) && expr.type().is_float() && is_const(expr);
+  };
+  for (const Expr &constant : tile.find(is_constant)) {
+    tile = tile.replace(constant, primitive(Primitive::reloaded, constant.type(), {constant}));
   }
-  return folded;
+  return tile.in_steps(lanes);
 }
 
-Expr passes(const Expr &test, Bridge &bridge, int lanes) {
-  const std::vector<Expr> &args = test.as<Call>()->args;
-  const std::string each = lanes == 1 ? "i1" : "<$N x i1>";
-  const Expr fails =
-      bridge.call(Int(32),
-                  "%each = icmp sge $A %a, %b\n"
-                  "  %mask = bitcast " +
-                      each +
-                      " %each to i$N\n"
-                      "  %any = icmp ne i$N %mask, 0\n"
-                      "  %rare = call i1 @llvm.expect(i1 %any, i1 false)\n"
-                      "  %r = zext i1 %rare to i32",
-                  {common_subexpression_elimination(fold(args[0], lanes, Max::make)),
-                   common_subexpression_elimination(fold(args[1], lanes, Min::make))});
-  return fails == 0;
+// The test as one answer for the whole tile.
+Expr passes(const Expr &test) {
+  return common_subexpression_elimination(
+      primitive(Primitive::all_below, Bool(), test.as<Call>()->args));
 }
 
 }  // namespace
@@ -56,20 +46,19 @@ Tile with_range_guards(Tile tile) {
   return tile;
 }
 
-Stmt branch_on_range(const Tile &tile, Bridge &bridge, int register_bytes, size_t branches) {
+Stmt branch_on_range(const Tile &tile, const Branching &how) {
   std::vector<Expr> tests = range_tests(tile);
-  tests.resize(std::min(tests.size(), branches));
+  tests.resize(std::min(tests.size(), how.branches));
   // Masked lanes hold nothing that a branch could be taken on.
   if (tests.empty() || tile.lanes() == 1 || tile.is_masked()) {
     return with_range_guards(tile).code();
   }
-  const int register_lanes =
-      std::max(1, register_bytes / tests[0].as<Call>()->args[0].type().bytes());
-  const int lanes = tile.lanes() % register_lanes == 0 ? register_lanes : tile.lanes();
-  Stmt code = with_range_guards(tile).code();
+  Stmt code = how.guarded_lanes == 0
+                  ? with_range_guards(tile).code()
+                  : sparing_registers(with_range_guards(tile), how.guarded_lanes);
   for (const Expr &test : std::views::reverse(tests)) {
     const Tile passed = with_range_guards(tile.replace(test, make_one(test.type())));
-    code = IfThenElse::make(passes(test, bridge, lanes), passed.code(), code);
+    code = IfThenElse::make(passes(test), passed.code(), code);
   }
   return code;
 }

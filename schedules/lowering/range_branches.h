@@ -1,14 +1,16 @@
 #pragma once
 
-#include "schedules/lowering/bridge.h"
 #include "schedules/lowering/tile.h"
 
 namespace sluice {
 
-// Branches on the all_below primitives of a tile, each to a copy that relies on its answer. One
-// branch is for ordinary values; a second is for saturated ones.
-Halide::Internal::Stmt branch_on_range(const Tile &tile, Bridge &bridge, int register_bytes,
-                                       size_t branches);
+struct Branching {
+  size_t branches;        // the first is for ordinary values, the second for saturated ones
+  int guarded_lanes = 0;  // if not 0, code with range guards loops over this many at a time
+};
+
+// Branches on the all_below primitives of a tile, each to a copy that relies on its answer.
+Halide::Internal::Stmt branch_on_range(const Tile &tile, const Branching &how);
 
 // Answers false to every all_below.
 Tile with_range_guards(Tile tile);

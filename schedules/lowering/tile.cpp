@@ -29,18 +29,22 @@ class Rewrite : public IRGraphMutator {
   Rule rule_;
 };
 
-// One lane of an expression whose only operations across lanes are ramps and broadcasts.
-Expr one_lane(const Expr &expr, const Expr &lane, Rewrite &descend) {
+// `count` lanes of an expression whose only operations across lanes are ramps and broadcasts.
+Expr some_lanes(const Expr &expr, const Expr &first, int count, Rewrite &descend) {
   if (expr.type().is_scalar()) return expr;
-  const Type type = expr.type().element_of();
-  if (const auto *same = expr.as<Broadcast>()) return same->value;
-  if (const auto *ramp = expr.as<Ramp>()) return ramp->base + ramp->stride * cast(type, lane);
+  const Type type = expr.type().with_lanes(count);
+  if (const auto *same = expr.as<Broadcast>())
+    return count == 1 ? same->value : Broadcast::make(same->value, count);
+  if (const auto *ramp = expr.as<Ramp>()) {
+    const Expr base = ramp->base + ramp->stride * cast(type.element_of(), first);
+    return count == 1 ? base : Ramp::make(base, ramp->stride, count);
+  }
   if (const auto *cast = expr.as<Cast>()) return Cast::make(type, descend.mutate(cast->value));
   if (const auto *bits = expr.as<Reinterpret>())
     return Reinterpret::make(type, descend.mutate(bits->value));
   if (const auto *load = expr.as<Load>()) {
-    return Load::make(type, load->name, descend.mutate(load->index), {}, load->param, const_true(),
-                      {});
+    return Load::make(type, load->name, descend.mutate(load->index), {}, load->param,
+                      const_true(count), {});
   }
   const auto *call = expr.as<Call>();
   if (call == nullptr) return {};
@@ -108,15 +112,16 @@ Tile Tile::replace(const Expr &old, const Expr &replacement) const {
 
 bool Tile::is_masked() const { return !is_const_one(outputs_.at(0).predicate); }
 
-Stmt Tile::lane_by_lane() const {
-  const std::string lane = unique_name("lane");
-  Rewrite rewrite(
-      [&](const Expr &expr) { return one_lane(expr, Variable::make(Int(32), lane), rewrite); });
-  Tile scalar = transform([&](const Expr &expr) { return rewrite.mutate(expr); });
-  const Expr is_stored = scalar.outputs_.at(0).predicate;
-  for (Output &output : scalar.outputs_) output.predicate = const_true();
-  return For::make(lane, 0, lanes(), ForType::Serial, Partition::Never, DeviceAPI::None,
-                   IfThenElse::make(is_stored, scalar.code()));
+Stmt Tile::in_steps(int count) const {
+  if (count >= lanes()) return code();
+  const std::string step = unique_name("step");
+  const Expr first = Variable::make(Int(32), step) * count;
+  Rewrite rewrite([&](const Expr &expr) { return some_lanes(expr, first, count, rewrite); });
+  Tile part = transform([&](const Expr &expr) { return rewrite.mutate(expr); });
+  const Expr is_stored = part.outputs_.at(0).predicate;
+  for (Output &output : part.outputs_) output.predicate = const_true(count);
+  return For::make(step, 0, lanes() / count, ForType::Serial, Partition::Never, DeviceAPI::None,
+                   is_masked() ? IfThenElse::make(is_stored, part.code()) : part.code());
 }
 
 Stmt Tile::code() const {

@@ -24,8 +24,8 @@ class Tile {
 
   [[nodiscard]] bool is_masked() const;
 
-  // A loop over the lanes that a masked tile stores.
-  [[nodiscard]] Stmt lane_by_lane() const;
+  // A loop over `count` lanes at a time. A masked tile can only go one by one.
+  [[nodiscard]] Stmt in_steps(int count) const;
 
   // Computes every output before it stores any, since an output may be one of the inputs.
   [[nodiscard]] Stmt code() const;

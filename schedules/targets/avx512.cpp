@@ -22,8 +22,7 @@ CpuTarget describe() {
       .streams = true,
       .loops = [](Element, bool streaming) { return LoopSchedule{128, streaming ? 8192 : 0}; },
       .selectors = [](Element) -> std::vector<Selector> {
-        return {select_avx512, select_paired_bf16(kLanes), select_hardware_f16, select_fused,
-                select_portable};
+        return {select_avx512, select_paired_bf16(kLanes), select_hardware_f16, select_fused};
       },
   };
 }

@@ -44,13 +44,14 @@ Expr thread_index(Bridge &bridge, const std::string &axis) {
 }
 
 // Issues every load ahead of the branch on their values, so that they are all in flight at once.
-Stmt whole_tile(Tile tile, Bridge &bridge) {
+Stmt whole_tile(const Tile &original) {
+  Tile tile = original;
   std::vector<std::pair<std::string, Expr>> loads;
   for (const Expr &load : tile.find([](const Expr &expr) { return expr.as<Load>() != nullptr; })) {
     loads.emplace_back(unique_name("loaded"), load);
     tile = tile.replace(load, Variable::make(load.type(), loads.back().first));
   }
-  Stmt code = branch_on_range(tile, bridge, /*register_bytes=*/1, /*branches=*/1);
+  Stmt code = branch_on_range(tile, {.branches = 1});
   for (const auto &[name, load] : std::views::reverse(loads))
     code = LetStmt::make(name, load, code);
   return code;
@@ -89,11 +90,11 @@ void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &st
   std::vector<LoweredFunc> functions;
   std::string entries;
   for (const DeviceKernelSpec &kernel : kernels) {
-    LoweredFunc lowered = lower_thread(kernel, neutral_target(),
-                                       [&](const Tile &tile) { return whole_tile(tile, bridge); });
-    lowered.body = select_instructions(align_accesses(lowered.body, bridge, kWideBytes), bridge,
-                                       {select_ptx, select_fused, select_hardware_f16,
-                                        select_nan_keeping_bounds, select_portable});
+    LoweredFunc lowered = lower_thread(kernel, neutral_target(), whole_tile);
+    lowered.body =
+        select_instructions(align_accesses(lowered.body, bridge, kWideBytes), bridge,
+                            {select_ptx, select_range_test(1), select_fused, select_hardware_f16,
+                             select_nan_keeping_bounds, select_portable});
     Stmt body = bind_arguments(lowered, arguments);
     body = LetStmt::make("thread_x", thread_index(bridge, "x"), body);
     body = LetStmt::make("thread_y", thread_index(bridge, "y"), body);
@@ -105,6 +106,7 @@ void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &st
 
 DeviceTarget describe() {
   return {.name = "cuda",
+          .variants = {kWide, kStrided},
           .threads =
               [](Element element, DeviceVariant variant) {
                 if (variant == kStrided) return ThreadSchedule{4, kWarp, 256};

@@ -13,6 +13,8 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
+constexpr int kCpuLanes = 16;
+
 // vload_half and vstore_half are core OpenCL, but only work through pointers.
 constexpr const char *kHalfConversions = R"(
 #define HALF_CONVERSIONS(n) \
@@ -116,6 +118,25 @@ std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceKernelSpec &kernel)
          kernel.symbol + "_thread(" + values.str().substr(2) + ");\n}\n";
 }
 
+// Several compilers split vloadn and vstoren into single elements, but keep a pointer cast whole.
+std::string with_whole_accesses(std::string source) {
+  std::string types;
+  for (const auto &[name, size] : {std::pair{"float", 4}, std::pair{"ushort", 2}}) {
+    for (const int lanes : {4, 8, kCpuLanes}) {
+      const std::string vector = name + std::to_string(lanes);
+      const int alignment = lanes == kCpuLanes ? size : std::min(kWideBytes, size * lanes);
+      types += "typedef " + vector + " __attribute__((aligned(" + std::to_string(alignment) +
+               "))) stored_" + vector + ";\n";
+    }
+  }
+  const std::string address = R"(0, \((\w+) (\w+)\*\)(\w+ \+ \w+)\))";
+  source = std::regex_replace(source, std::regex(R"(vload(\d+)\()" + address),
+                              "*($2 stored_$3$1 *)($4)");
+  source = std::regex_replace(source, std::regex(R"(vstore(\d+)\((\w+),)" + address),
+                              "*($3 stored_$4$1 *)($5) = $2");
+  return types + source;
+}
+
 void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &stem) {
   const auto printer = new_CodeGen_OpenCL_Dev(Target("x86-64-linux-opencl"));
   printer->init_module();
@@ -127,14 +148,18 @@ void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &st
   source = replace_all(source, "*restrict ", "*");  // an output may be one of the inputs
   source = std::regex_replace(source, std::regex("\n(inline|__kernel) "), "\nstatic ");
   source = std::regex_replace(source, std::regex(",\n __local int16\\* \\w+"), "");
-  write_text(stem + ".cl", kHalfConversions + argument_types() + source + entries);
+  write_text(stem + ".cl",
+             kHalfConversions + argument_types() + with_whole_accesses(source) + entries);
 }
 
 DeviceTarget describe() {
   return {.name = "opencl",
+          .variants = {kWide, kStrided, kWideOnCpu},
           .threads =
-              [](Element, DeviceVariant variant) {
-                return variant == kWide ? ThreadSchedule{8, 1, 128} : ThreadSchedule{1, 1, 128};
+              [](Element element, DeviceVariant variant) {
+                if (variant == kWideOnCpu) return ThreadSchedule{kCpuLanes, 1, 512};
+                return ThreadSchedule{
+                    variant == kWide ? kWideBytes / storage_type(element).bytes() : 1, 1, 128};
               },
           .compile = compile};
 }

@@ -12,7 +12,14 @@ foreach(type f32 f16 bf16)
 endforeach()
 sluice_add_suite(cuda.recorded "Cuda.*:CudaHostSide.*" ${on_stand_in})
 
-sluice_require_wheel(nvidia-cuda-nvcc nvidia.cu13 nvcc_folder)
+sluice_require_wheel("nvidia-cuda-nvcc;nvidia-cuda-runtime" nvidia.cu13 toolkit)
 list(TRANSFORM SLUICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_cuda.ptx" OUTPUT_VARIABLE ptx_files)
 add_test(NAME cuda.assembled
-  COMMAND ${SLUICE_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.py" "${nvcc_folder}/bin/ptxas" ${ptx_files})
+  COMMAND ${SLUICE_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.py" "${toolkit}/bin/ptxas" ${ptx_files})
+
+add_executable(cuda_example "${PROJECT_SOURCE_DIR}/examples/cuda.c")
+target_include_directories(cuda_example SYSTEM PRIVATE "${toolkit}/include")
+target_link_libraries(cuda_example PRIVATE sluice::cuda cuda_stand_in)
+add_test(NAME cuda.interpreted.example COMMAND cuda_example)
+set_tests_properties(cuda.interpreted.example PROPERTIES
+  ENVIRONMENT "${on_stand_in}" PASS_REGULAR_EXPRESSION "silu\\(1\\) \\* 10 = 7.31059")

@@ -89,6 +89,11 @@ std::vector<std::string> backend_names() {
   return names;
 }
 
+bool is_absent(sluice_status status) {
+  return status == SLUICE_ERROR_UNSUPPORTED_TARGET || status == SLUICE_ERROR_NO_CUDA_DRIVER ||
+         status == SLUICE_ERROR_NO_OPENCL_DRIVER;
+}
+
 std::unique_ptr<Backend> open_backend(const std::string &name) {
   if (is_gpu(name)) return std::make_unique<GpuBackend>(open_gpu(name));
   return std::make_unique<CpuBackend>(name);

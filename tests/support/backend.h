@@ -29,7 +29,10 @@ class Backend {
 std::vector<std::string> cpu_target_names();
 std::vector<std::string> backend_names();
 
-// Throws sluice::Error where this machine cannot run it.
+// Whether a status says that this machine cannot run a back end.
+bool is_absent(sluice_status status);
+
+// Throws sluice::Error where it cannot.
 std::unique_ptr<Backend> open_backend(const std::string &name);
 
 }  // namespace sluice::testing

@@ -1,0 +1,20 @@
+// A device-to-device copy that moves as many bytes as the operation does.
+#include "bench/implementation.h"
+
+namespace sluice::bench {
+namespace {
+
+Runner prepare(const Workload &work) {
+  const size_t bytes = work.elements() * work.cell.type->size * work.cell.op->operands() / 2;
+  return repeating(
+      [gpu = work.gpu, bytes, from = work.gpu->allocate(bytes), to = work.gpu->allocate(bytes)] {
+        gpu->enqueue_copy(to.get(), from.get(), bytes);
+      });
+}
+
+const RegisterImplementation kCopy([] {
+  return Implementation{"floor", [] { return "device-to-device copy"; }, prepare, "gpu", false};
+});
+
+}  // namespace
+}  // namespace sluice::bench

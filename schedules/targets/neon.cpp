@@ -1,0 +1,75 @@
+// NEON on plain ARMv8-A, which converts f16 in hardware but does no arithmetic in it.
+#include <numeric>
+
+#include "schedules/cpu_target.h"
+
+namespace sluice {
+namespace {
+
+constexpr int kLanes = 4;
+
+// Volatile stops LLVM from hoisting the load out of the loop.
+Expr reloaded(Bridge &bridge, const Expr &constant) {
+  const auto value = static_cast<float>(Halide::Internal::as_const_float(constant).value_or(0));
+  return per_register(bridge, kLanes,
+                      "%r = load volatile $R, ptr " + bridge.constant(value, kLanes), {constant});
+}
+
+// fmla overwrites its addend, so a constant one has to be copied first. Loading it anew leaves that
+// to the idle load pipes and frees its register. 1 is an immediate, which suits narrow cores
+// better.
+Expr select_loaded_constants(Bridge &bridge, Primitive which, const Exprs &args) {
+  using namespace Halide::Internal;
+  if (which == Primitive::reloaded) return reloaded(bridge, args[0]);
+  if (which != Primitive::fma && which != Primitive::mul_add) return {};
+  if (args[2].type().is_scalar() || !is_const(args[2]) || is_const_one(args[2])) return {};
+  return select_fused(bridge, which, {args[0], args[1], reloaded(bridge, args[2])});
+}
+
+// The upper halves are enough to tell, and take half the registers. One reduction across the lanes
+// then leaves the comparison to the integer pipes.
+Expr select_reduced_test(Bridge &bridge, Primitive which, const Exprs &args) {
+  using namespace Halide::Internal;
+  if (which != Primitive::all_below) return {};
+  const auto extreme = [&](const Expr &vector, const std::string &name,
+                           Expr (*combine)(Expr, Expr)) {
+    const int lanes = vector.type().lanes();
+    const Expr halves = cast(Halide::Int(16, lanes), vector >> (vector.type().bits() - 16));
+    return bridge.call(Halide::Int(16), "%r = call i16 @llvm.vector.reduce." + name + "($A %a)",
+                       {fold(halves, std::gcd(lanes, 2 * kLanes), combine)});
+  };
+  return select_range_test(1)(
+      bridge, which, {extreme(args[0], "smax", Max::make), extreme(args[1], "smin", Min::make)});
+}
+
+Expr select_neon(Bridge &bridge, Primitive which, const Exprs &args) {
+  if (which != Primitive::rough_quotient) return {};
+  // The estimate has 8 bits, and one Newton step doubles them.
+  return args[0] * per_register(bridge, kLanes,
+                                "%estimate = call $R @llvm.aarch64.neon.frecpe($R %a)\n"
+                                "  %step = call $R @llvm.aarch64.neon.frecps($R %a, $R %estimate)\n"
+                                "  %r = fmul $R %estimate, %step",
+                                {args[1]});
+}
+
+CpuTarget describe() {
+  return {
+      .name = "neon",
+      .halide = Halide::Target("arm-64-linux"),
+      .guarded_lanes = kLanes,
+      .loops = [](Element, bool) { return LoopSchedule{16}; },
+      .selectors = [](Element) -> std::vector<Selector> {
+        return {select_neon,
+                select_reduced_test,
+                select_loaded_constants,
+                select_nan_keeping_bounds,
+                select_hardware_f16,
+                select_fused};
+      },
+  };
+}
+
+const RegisterCpuTarget kRegistered(describe);
+
+}  // namespace
+}  // namespace sluice

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tests/support/backend.h"
+
+namespace sluice::testing {
+
+// A line for each operation with a hash of its f32 results, on inputs that are the same everywhere.
+// All NaNs count as one.
+std::string digest(Backend &backend);
+
+}  // namespace sluice::testing
