@@ -7,25 +7,24 @@ namespace sluice::bench {
 namespace {
 
 // A macro, because each width needs a target attribute of its own.
-#define DEFINE_FLOOR(name, bytes, attribute, stream)                                   \
-  template <bool Streaming, int Inputs, int Outputs>                                   \
-  attribute void name(const Workload &work) {                                          \
-    using Vector = long long __attribute__((vector_size(bytes), may_alias));           \
-    std::array<std::byte *, Inputs + Outputs> data{};                                  \
-    for (int k = 0; k < Inputs + Outputs; ++k) data[k] = work.start(k);                \
-    const int64_t size = work.elements() * work.cell.type->size;                       \
-    _Pragma("GCC unroll 4") for (int64_t i = 0; i + (bytes) <= size; i += (bytes)) {   \
-      Vector value{1}; /* not a plain copy, which the compiler would hand to memcpy */ \
-      for (int k = 0; k < Inputs; ++k) {                                               \
-        if (Streaming) __builtin_prefetch(data[k] + i + 8192);                         \
-        value ^= *reinterpret_cast<Vector *>(data[k] + i);                             \
-      }                                                                                \
-      for (int k = Inputs; k < Inputs + Outputs; ++k) {                                \
-        Vector &to = *reinterpret_cast<Vector *>(data[k] + i);                         \
-        if (Streaming) stream; /* NOLINT(bugprone-macro-parentheses) */                \
-        if (!Streaming) to = value;                                                    \
-      }                                                                                \
-    }                                                                                  \
+#define DEFINE_FLOOR(name, bytes, attribute, stream)                                    \
+  template <bool Streaming, int Inputs, int Outputs>                                    \
+  attribute void name(const Workload &work, int64_t begin, int64_t end) {               \
+    using Vector = long long __attribute__((vector_size(bytes), may_alias));            \
+    std::array<std::byte *, Inputs + Outputs> data{};                                   \
+    for (int k = 0; k < Inputs + Outputs; ++k) data[k] = work.start(k);                 \
+    _Pragma("GCC unroll 4") for (int64_t i = begin; i + (bytes) <= end; i += (bytes)) { \
+      Vector value{1}; /* not a plain copy, which the compiler would hand to memcpy */  \
+      for (int k = 0; k < Inputs; ++k) {                                                \
+        if (Streaming) __builtin_prefetch(data[k] + i + 8192);                          \
+        value ^= *reinterpret_cast<Vector *>(data[k] + i);                              \
+      }                                                                                 \
+      for (int k = Inputs; k < Inputs + Outputs; ++k) {                                 \
+        Vector &to = *reinterpret_cast<Vector *>(data[k] + i);                          \
+        if (Streaming) stream; /* NOLINT(bugprone-macro-parentheses) */                 \
+        if (!Streaming) to = value;                                                     \
+      }                                                                                 \
+    }                                                                                   \
   }
 
 #ifdef __x86_64__
@@ -38,12 +37,13 @@ DEFINE_FLOOR(move_16, 16, , to = value)
 #endif
 
 template <bool Streaming, int Inputs, int Outputs>
-void move(const Workload &work) {
+void move(const Workload &work, int64_t begin, int64_t end) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return move_64<Streaming, Inputs, Outputs>(work);
-  if (__builtin_cpu_supports("avx2")) return move_32<Streaming, Inputs, Outputs>(work);
+  if (__builtin_cpu_supports("avx512f"))
+    return move_64<Streaming, Inputs, Outputs>(work, begin, end);
+  if (__builtin_cpu_supports("avx2")) return move_32<Streaming, Inputs, Outputs>(work, begin, end);
 #endif
-  move_16<Streaming, Inputs, Outputs>(work);
+  move_16<Streaming, Inputs, Outputs>(work, begin, end);
 }
 
 template <bool Streaming>
@@ -51,7 +51,14 @@ Runner prepare(const Workload &work) {
   if (work.cell.layout != "dense") throw Unsupported("dense tensors only");
   constexpr std::array kByInputs{move<Streaming, 1, 1>, move<Streaming, 2, 1>,
                                  move<Streaming, 3, 2>};
-  return repeating([&work, loop = kByInputs.at(work.cell.op->inputs - 1)] { loop(work); });
+  const int threads = work.cell.threads;
+  const int64_t lines = work.elements() * work.cell.type->size / 64;
+  return repeating([=, &work, loop = kByInputs.at(work.cell.op->inputs - 1)] {
+    if (threads == 1) return loop(work, 0, lines * 64);
+#pragma omp parallel for num_threads(threads)
+    for (int i = 0; i < threads; ++i)
+      loop(work, lines * i / threads * 64, lines * (i + 1) / threads * 64);
+  });
 }
 
 const RegisterImplementation kFloor([] {

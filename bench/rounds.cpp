@@ -52,6 +52,12 @@ const Prepared &prepared(const Cell &cell, const Implementation &implementation)
   if (!is_new) return result;
   try {
     result.run = implementation.prepare(*work);
+    if (cell.layout == "read_back") {
+      result.run = repeating([once = result.run] {
+        once(1);
+        work->read_outputs();
+      });
+    }
     work->spoil_outputs();
     result.run(1);
     if (implementation.computes) result.ulp = work->worst_error();

@@ -28,17 +28,19 @@ Bits values_for(const testing::ElementType &type, const std::string &kind, std::
 
 Cell::Cell(const std::string &text) : text(text) {
   static const std::regex form(
-      R"((\w+)/(\w+)/([1-9]\d{0,8})x([1-9]\d{0,8})/(dense|packed|interleaved|unaligned|padded)/([^/]+))");
+      R"((\w+)/(\w+)/([1-9]\d{0,8})x([1-9]\d{0,8})/(dense|packed|interleaved|unaligned|padded|read_back)/([^/]+)/([1-9]\d{0,3}))");
   std::smatch fields;
   if (!std::regex_match(text, fields, form)) {
-    throw std::invalid_argument("'" + text + "' is not op/type/ROWSxCOLS/layout/values");
+    throw std::invalid_argument("'" + text + "' is not op/type/ROWSxCOLS/layout/values/threads");
   }
-  op = &testing::operation(fields[1]);
+  name = fields[1];
+  op = &testing::operation(name == "learnable_swish_backward" ? "swish_backward" : name);
   type = &testing::element_type(fields[2]);
   rows = std::stoll(fields[3]);
   cols = std::stoll(fields[4]);
   layout = fields[5];
   values = fields[6];
+  threads = std::stoi(fields[7]);
 }
 
 Workload::Workload(const Cell &cell, testing::Gpu *gpu) : cell(cell), gpu(gpu) {
@@ -49,13 +51,17 @@ Workload::Workload(const Cell &cell, testing::Gpu *gpu) : cell(cell), gpu(gpu) {
   std::mt19937 random(1);
   for (int k = 0; k < cell.op->operands(); ++k) {
     sluice_output view = sluice_dense_output(nullptr, type.dtype, cell.rows, cell.cols);
-    if (shares && k < 2) {
+    // Two gradients lie as their inputs do.
+    const int half_index = k % 3;
+    const bool is_half = shares && (k < 2 || k > 2);
+    if (is_half) {
       const auto half = cell.layout == "packed" ? sluice_packed_output : sluice_interleaved_output;
-      view = half(nullptr, type.dtype, cell.rows, cell.cols, k == 0 ? SLUICE_FIRST : SLUICE_SECOND);
+      view = half(nullptr, type.dtype, cell.rows, cell.cols,
+                  half_index == 0 ? SLUICE_FIRST : SLUICE_SECOND);
     }
     if (cell.layout == "unaligned") view.offset = k + 1;
     if (cell.layout == "padded") view.row_stride += 32;
-    if (!(shares && k == 1)) {
+    if (!(is_half && half_index == 1)) {
       const Buffer &buffer = buffers_.emplace_back(type, cell.rows * view.row_stride + view.offset,
                                                    Buffer::Guard::before);
       const Bits pool = values_for(type, k == 0 ? cell.values : "normal", random);
@@ -82,6 +88,13 @@ std::vector<int64_t> Workload::sample(int operand) const {
                       i % cell.cols * views[operand].col_stride);
   }
   return indices;
+}
+
+void Workload::read_outputs() const {
+  for (int k = cell.op->inputs; k < cell.op->operands(); ++k) {
+    const auto *bytes = reinterpret_cast<const volatile char *>(start(k));
+    for (int64_t i = 0; i < elements() * cell.type->size; i += 64) static_cast<void>(bytes[i] + 0);
+  }
 }
 
 void Workload::spoil_outputs() const {

@@ -10,15 +10,18 @@
 
 namespace sluice::bench {
 
-// Spelled op/type/ROWSxCOLS/layout/values, such as swiglu/bf16/32x14336/packed/normal.
+// Spelled op/type/ROWSxCOLS/layout/values/threads, such as swiglu/bf16/32x14336/packed/normal/1.
 struct Cell {
   explicit Cell(const std::string &text);
 
   std::string text;
+  std::string name;  // learnable_swish_backward is swish_backward with the gradient of beta too
   const testing::Operation *op;
   const testing::ElementType *type;
   int64_t rows, cols;
-  std::string layout;  // dense, packed, interleaved, unaligned or padded
+  int threads;
+  std::string
+      layout;  // dense, packed, interleaved, unaligned, padded, or read_back after each call
   std::string values;  // of the first input: normal, mixed (half are -1e4), or one number
 };
 
@@ -27,10 +30,10 @@ class Workload {
   Workload(const Cell &cell, testing::Gpu *gpu);
 
   [[nodiscard]] int64_t elements() const { return cell.rows * cell.cols; }
-  [[nodiscard]] bool is_dense() const {
-    return cell.layout == "dense" || cell.layout == "unaligned";
-  }
+  [[nodiscard]] bool is_dense() const { return views[0].row_stride == cell.cols; }
   [[nodiscard]] std::byte *start(int operand) const;  // on the host
+
+  void read_outputs() const;
 
   // Both concern a sample of the elements.
   void spoil_outputs() const;

@@ -1,5 +1,7 @@
 # Runs the generators. Each op is a generator's registered name.
-set(SLUICE_OPS silu swish swiglu general_swiglu)
+set(SLUICE_OPS
+  silu swish learnable_swish swiglu general_swiglu silu_backward swish_backward
+  learnable_swish_backward swiglu_backward general_swiglu_backward sum)
 
 set(SLUICE_PLATFORM "${Halide_CMAKE_TARGET}" CACHE STRING "Halide's arch-bits-os for the library")
 if(SLUICE_PLATFORM MATCHES "^x86-64-")

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "generators/sigmoid.h"
+#include "generators/traits.h"
 
 namespace sluice {
 
 // A kernel's operands are its buffer inputs and then its outputs, and its parameters are its scalar
 // inputs, each in the order declared. The runtime passes them in that order.
 template <typename Derived>
-class Elementwise : public Halide::Generator<Derived> {
+class Elementwise : public Halide::Generator<Derived>, public OpTraits {
  public:
   using TensorInput = Halide::GeneratorInput<Halide::Buffer<void, 2>>;
   using TensorOutput = Halide::GeneratorOutput<Halide::Buffer<void, 2>>;
@@ -19,10 +20,17 @@ class Elementwise : public Halide::Generator<Derived> {
       Element::f32,
       {{"f32", Element::f32}, {"f16", Element::f16}, {"bf16", Element::bf16}}};
 
+  // Gives f32 the approximation of bf16.
+  Halide::GeneratorParam<bool> fast{"fast", false};
+
  protected:
   template <typename... Tensors>
   void hold_elements(Tensors &...tensors) {
     (tensors.set_type(storage_type(element)), ...);
+  }
+
+  void hold_pair(TensorOutput &outputs, Element second) {
+    outputs.set_type({storage_type(element), storage_type(second)});
   }
 
   [[nodiscard]] Expr read(const TensorInput &input) const {
@@ -32,12 +40,26 @@ class Elementwise : public Halide::Generator<Derived> {
     output(col_, row_) = narrow(element, value);
   }
 
-  [[nodiscard]] Sigmoid sigmoid(const TensorInput &x, const Expr &beta) const {
-    return {element, read(x), beta, range_of(element, x(col_, row_), beta)};
+  void write(TensorOutput &outputs, const Expr &first, const Expr &second,
+             Element second_type) const {
+    outputs(col_, row_) = {narrow(element, first), narrow(second_type, second)};
   }
-  [[nodiscard]] Sigmoid sigmoid(const TensorInput &gate, const Gating &gating) const {
-    return {element, gating.gate(read(gate)), gating.beta,
-            gating.range_of(element, gate(col_, row_))};
+
+  [[nodiscard]] Logit logit(const TensorInput &x, const Expr &beta) const {
+    return uniform_logit(element, x(col_, row_), beta);
+  }
+  [[nodiscard]] Logit logit(const TensorInput &x, const TensorInput &beta) const {
+    return varying_logit(read(x), widen(Element::f32, beta(col_, row_)));
+  }
+  [[nodiscard]] Logit logit(const TensorInput &gate, const Gating &gating) const {
+    return gating.gate(element, gate(col_, row_));
+  }
+
+  [[nodiscard]] Expr swish(const TensorInput &x, const auto &scaling) const {
+    return Sigmoid(logit(x, scaling), fast ? Element::bf16 : element.value()).swish();
+  }
+  [[nodiscard]] Slopes slopes(const TensorInput &x, const Expr &beta) const {
+    return {logit(x, beta), element};
   }
 
   Halide::Var col_{"col"}, row_{"row"};

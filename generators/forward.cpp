@@ -8,7 +8,7 @@ class Silu : public Elementwise<Silu> {
   TensorOutput y{"y"};
 
   void configure() { hold_elements(x, y); }
-  void generate() { write(y, sigmoid(x, 1.0F).swish()); }
+  void generate() { write(y, swish(x, 1.0F)); }
 };
 
 class Swish : public Elementwise<Swish> {
@@ -18,7 +18,20 @@ class Swish : public Elementwise<Swish> {
   TensorOutput y{"y"};
 
   void configure() { hold_elements(x, y); }
-  void generate() { write(y, sigmoid(x, beta).swish()); }
+  void generate() { write(y, swish(x, Expr(beta))); }
+};
+
+class LearnableSwish : public Elementwise<LearnableSwish> {
+ public:
+  TensorInput x{"x"}, beta{"beta"};
+  TensorOutput y{"y"};
+
+  void configure() {
+    hold_elements(x, y);
+    beta.set_type(Halide::Float(32));
+    special_strides = {1, 0, 1};
+  }
+  void generate() { write(y, swish(x, beta)); }
 };
 
 class Swiglu : public Elementwise<Swiglu> {
@@ -26,8 +39,11 @@ class Swiglu : public Elementwise<Swiglu> {
   TensorInput gate{"gate"}, up{"up"};
   TensorOutput y{"y"};
 
-  void configure() { hold_elements(gate, up, y); }
-  void generate() { write(y, sigmoid(gate, 1.0F).swish() * read(up)); }
+  void configure() {
+    hold_elements(gate, up, y);
+    special_strides = {2, 2, 1};
+  }
+  void generate() { write(y, swish(gate, 1.0F) * read(up)); }
 };
 
 class GeneralSwiglu : public Elementwise<GeneralSwiglu> {
@@ -36,10 +52,13 @@ class GeneralSwiglu : public Elementwise<GeneralSwiglu> {
   Scalar beta{"beta"}, gate_max{"gate_max"}, up_limit{"up_limit"}, up_offset{"up_offset"};
   TensorOutput y{"y"};
 
-  void configure() { hold_elements(gate, up, y); }
+  void configure() {
+    hold_elements(gate, up, y);
+    special_strides = {2, 2, 1};
+  }
   void generate() {
     const Gating gating{beta, gate_max, up_limit, up_offset};
-    write(y, sigmoid(gate, gating).swish() * gating.up(read(up)));
+    write(y, swish(gate, gating) * gating.up(read(up)));
   }
 };
 
@@ -47,5 +66,6 @@ class GeneralSwiglu : public Elementwise<GeneralSwiglu> {
 
 HALIDE_REGISTER_GENERATOR(sluice::Silu, silu)
 HALIDE_REGISTER_GENERATOR(sluice::Swish, swish)
+HALIDE_REGISTER_GENERATOR(sluice::LearnableSwish, learnable_swish)
 HALIDE_REGISTER_GENERATOR(sluice::Swiglu, swiglu)
 HALIDE_REGISTER_GENERATOR(sluice::GeneralSwiglu, general_swiglu)

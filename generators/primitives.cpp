@@ -47,6 +47,10 @@ Expr at_most(const Expr &value, const Expr &high) {
   return primitive(Primitive::at_most, Float(32), {value, high});
 }
 
+Expr within(const Expr &value, const Expr &bound) {
+  return at_most(at_least(value, bound * -1.0F), bound);
+}
+
 Expr widen(Element element, const Expr &stored) {
   return primitive(for_element(Primitive::widen_f32, element), Float(32), {stored});
 }

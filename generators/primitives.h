@@ -45,6 +45,7 @@ Expr fma(const Expr &a, const Expr &b, const Expr &c);
 Expr mul_add(const Expr &a, const Expr &b, const Expr &c);
 Expr at_least(const Expr &value, const Expr &low);
 Expr at_most(const Expr &value, const Expr &high);
+Expr within(const Expr &value, const Expr &bound);  // clamped to [-bound, bound]
 Expr widen(Element element, const Expr &stored);
 Expr narrow(Element element, const Expr &value);
 

@@ -1,5 +1,6 @@
 #include "generators/sigmoid.h"
 
+#include <cfloat>
 #include <numbers>
 #include <span>
 
@@ -21,13 +22,11 @@ constexpr float kVanished = 200;
 constexpr float kFar = 110;
 constexpr float kFarShift = 80;
 constexpr float kFarScale = 0x1p-80F;
-// Magnitudes of beta * x: just under kFar / log2(e), and just over kVanished / log2(e).
-constexpr float kOrdinary = 76;
-constexpr float kExtreme = 141;
+static_assert(kOrdinary * std::numbers::log2e < kFar &&
+              kVanished + 1 < kExtreme * std::numbers::log2e);
 
 constexpr float kLog2eHigh = std::numbers::log2e_v<float>;
 constexpr auto kLog2eLow = static_cast<float>(std::numbers::log2e - double{kLog2eHigh});
-constexpr float kLargestBeta = 0x1.6p127F;  // so that beta * log2(e) is finite
 
 // Adding this rounds to an integer and leaves it in the low bits, biased as an f32 exponent.
 constexpr float kRounder = 0x1.8p23F + 127;
@@ -69,72 +68,83 @@ Expr signed_zero(const Expr &value) {
   return reinterpret<float>(reinterpret<uint32_t>(value) & Expr(0x80000000U));
 }
 
-// Integers that order as the magnitudes do, with NaN above infinity.
-Expr magnitude_bits(const Expr &stored) {
-  const Halide::Type bits = Halide::Int(stored.type().bits());
-  return reinterpret(bits, stored) & bits.max();
+Expr power_of_two(const Expr &rounded) {
+  return reinterpret<float>(reinterpret<uint32_t>(rounded) << 23);
 }
 
-// The same for negative values; positive ones come below them all.
-Expr negative_magnitude_bits(const Expr &stored) {
-  const Halide::Type bits = Halide::Int(stored.type().bits());
-  return reinterpret(bits, stored) ^ bits.min();
-}
-
-Expr bounded_beta(const Expr &beta) { return at_most(at_least(beta, -kLargestBeta), kLargestBeta); }
-
-// The magnitude of x at which that of beta * x reaches `t`; infinite for beta 0.
-Expr reach(float t, const Expr &beta) { return t / abs(bounded_beta(beta)); }
-
-Range range_from(Element element, const Expr &magnitude, const Expr &ordinary_limit,
-                 const Expr &extent, const Expr &beta) {
-  const auto bits = [&](const Expr &limit) { return magnitude_bits(narrow(element, limit)); };
-  return {primitive(Primitive::all_below, Halide::Bool(), {magnitude, bits(ordinary_limit)}),
-          primitive(Primitive::all_below, Halide::Bool(), {bits(reach(kExtreme, beta)), extent})};
+// At beta 0 an infinite x would make u NaN, where the sigmoid is 1/2.
+Logit with_finite_product(Logit logit) {
+  const Expr bound = select(0.0F < abs(logit.beta), Float(32).max(), FLT_MAX);
+  logit.x = select(logit.ordinary, logit.x, within(logit.x, bound));
+  return logit;
 }
 
 }  // namespace
 
-Range range_of(Element element, const Expr &stored, const Expr &beta) {
-  const Expr magnitude = magnitude_bits(stored);
-  return range_from(element, magnitude, reach(kOrdinary, beta), magnitude, beta);
-}
-
-Sigmoid::Sigmoid(Element accuracy, const Expr &x, const Expr &beta, const Range &range)
-    : rough_(accuracy != Element::f32), x_(x) {
-  const auto [mantissa, rounded] = exponential(accuracy, x, bounded_beta(beta));
-  // Only < is used: Halide turns <= into the negation of >, which a NaN would pass. A NaN in u
-  // counts as saturated, giving x itself, which is right for a NaN and for infinity at beta 0.
-  const Expr unsaturated = range.ordinary || (!range.saturated && kRounder + kSaturated < rounded);
-  const Expr far = !range.ordinary && !range.saturated && kRounder + kFar < rounded;
-  vanished_ = !range.ordinary && kRounder + kVanished < rounded;
-
-  const Expr lowered = rounded - select(far, kFarShift, 0.0F);
-  const Expr scale = reinterpret<float>(reinterpret<uint32_t>(lowered) << 23);
-  denominator_ = select(unsaturated, mul_add(mantissa, scale, 1.0F), 1.0F);
+Sigmoid::Sigmoid(const Logit &logit, Element accuracy)
+    : logit_(logit), rough_(accuracy != Element::f32) {
+  const Power power = exponential(accuracy, logit.x, logit.beta);
+  mantissa_ = power.mantissa;
+  rounded_ = power.rounded;
+  // A NaN in u counts as saturated, so swish() gives x itself: right for a NaN, and for infinity at
+  // beta 0.
+  unsaturated_ = logit.ordinary || (!logit.extreme && is_above(kSaturated));
+  vanished_ = !logit.ordinary && is_above(kVanished);
+  const Expr far = !logit.ordinary && !logit.extreme && is_above(kFar);
+  scale_ = power_of_two(rounded_ - select(far, kFarShift, 0.0F));
   rescale_ = select(far, kFarScale, 1.0F);
+  denominator_ = select(unsaturated_, mul_add(mantissa_, scale_, 1.0F), 1.0F);
 }
 
-Expr Sigmoid::times(const Expr &value) const {
-  const Expr quotient = primitive(rough_ ? Primitive::rough_quotient : Primitive::quotient,
-                                  Float(32), {value, denominator_});
-  return select(vanished_, signed_zero(value), quotient) * rescale_;
+// Only < is ever used: Halide turns <= into the negation of >, which a NaN would pass.
+Expr Sigmoid::is_above(float u) const { return kRounder + u < rounded_; }
+
+Expr Sigmoid::divide(const Expr &numerator, const Expr &denominator) const {
+  return primitive(rough_ ? Primitive::rough_quotient : Primitive::quotient, Float(32),
+                   {numerator, denominator});
 }
 
-Expr Sigmoid::swish() const { return times(x_); }
-
-Expr Gating::gate(const Expr &value) const { return at_most(value, gate_max); }
-
-Expr Gating::up(const Expr &value) const {
-  return at_most(at_least(value, up_limit * -1.0F), up_limit) + up_offset;
+Expr Sigmoid::finish(const Expr &value, const Expr &where_vanished) const {
+  return select(vanished_, where_vanished, value) * rescale_;
 }
 
-Range Gating::range_of(Element element, const Expr &stored) const {
-  // The clamp only lowers a gate: it can take one out of the ordinary range, or bring a positive
-  // one back from saturation.
-  const Expr limit = reach(kOrdinary, beta);
-  return range_from(element, magnitude_bits(stored), select(limit * -1.0F < gate_max, limit, 0.0F),
-                    negative_magnitude_bits(stored), beta);
+Expr Sigmoid::swish() const {
+  return finish(divide(logit_.x, denominator_), signed_zero(logit_.x));
+}
+
+Slopes::Slopes(const Logit &logit, Element accuracy)
+    : Sigmoid(with_finite_product(logit), accuracy), x_(logit.x) {
+  reciprocal_ = divide(1.0F, denominator_);
+  // 1 - s cancels where s is near 1, and 2^u * s never does; but where s is small, 1 - s is exact.
+  const Expr power = select(unsaturated_, mantissa_ * scale_, 0.0F);
+  complement_ = power * reciprocal_;
+  if (!rough_) complement_ = select(1.0F < power, 1.0F - reciprocal_, complement_);
+}
+
+Expr Slopes::swish() const { return finish(x_ * reciprocal_, signed_zero(x_)); }
+
+Expr Slopes::of_x() const {
+  const Expr t = logit_.beta * logit_.x;
+  // The complement is 0 long before the bound, which only keeps infinity out of the product.
+  const Expr factor =
+      (rough_ ? mul_add : fma)(select(logit_.ordinary, t, at_most(t, kExtreme)), complement_, 1.0F);
+  Expr slope = factor * reciprocal_;
+  if (!rough_) {
+    // The remainder takes out the reciprocal's rounding, for less than a second divide would cost.
+    slope = mul_add(fma(slope * -1.0F, denominator_, factor), reciprocal_, slope);
+  }
+  return finish(slope, -0.0F);
+}
+
+Expr Slopes::of_beta() const {
+  // Here the complement stands alone, so it matters even where it is too small for f32: it is
+  // raised by kFarShift binades, as the denominator is lowered at the other end.
+  const Expr raised = !logit_.ordinary && !is_above(kSaturated);
+  const Expr raised_complement =
+      select(is_above(-kVanished), mantissa_ * power_of_two(rounded_ + kFarShift), 0.0F);
+  const Expr x = select(logit_.ordinary, x_, within(x_, FLT_MAX));
+  const Expr product = (x * select(raised, raised_complement, complement_)) * (x * reciprocal_);
+  return finish(product, 0.0F) * select(raised, kFarScale, 1.0F);
 }
 
 }  // namespace sluice

@@ -13,12 +13,21 @@ endfunction()
 
 sluice_generate_kernels()
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp ops/*.cpp)
+file(GLOB runtime_sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp ops/*.cpp)
 sluice_add_archive(sluice sluice ${runtime_sources} ${cpu_kernel_files})
 target_include_directories(sluice PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
 target_link_libraries(sluice PUBLIC -pthread ${CMAKE_DL_LIBS})
 add_dependencies(sluice kernels)
+set_source_files_properties(cpu/threads.cpp PROPERTIES COMPILE_OPTIONS -fopenmp)
+
+# For programs that call sluice_context_set_threads.
+add_library(sluice_threads INTERFACE)
+add_library(sluice::threads ALIAS sluice_threads)
+set_target_properties(sluice_threads PROPERTIES EXPORT_NAME threads)
+target_link_libraries(sluice_threads INTERFACE sluice -fopenmp)
+install(TARGETS sluice_threads EXPORT sluice)
+
 add_custom_target(archives DEPENDS sluice)
 
 foreach(device IN LISTS SLUICE_DEVICES)

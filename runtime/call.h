@@ -21,25 +21,37 @@ struct Placement {
   uint64_t begin, end;
 };
 
+// What a summing kernel on a device does with a dimension: 0 keeps it, and otherwise that many
+// threads share it.
+struct PartialSums {
+  int64_t col_threads, row_threads;
+};
+
 struct Call {
   sluice_dtype dtype;
-  int element_size;
-  int64_t rows, cols;
-  int inputs, operand_count;  // the inputs come first
+  int64_t batches, rows, cols;  // a batch is where a beta for each row starts over
+  int inputs, operand_count;    // the inputs come first
   Operands operands;
+  std::array<int, kMaxOperands> sizes;  // of their elements, in bytes
   std::span<const float> parameters;
+  PartialSums partial_sums;
+
+  [[nodiscard]] int64_t elements() const { return batches * rows * cols; }
 
   // An operand as it starts at one element.
-  [[nodiscard]] Operand operand_at(int index, int64_t row, int64_t col) const {
-    const auto &[address, row_stride, col_stride] = operands[index];
-    return {address + (row * row_stride + col * col_stride) * element_size, row_stride, col_stride};
+  [[nodiscard]] Operand operand_at(int index, int64_t row, int64_t col, int64_t batch = 0) const {
+    const auto &[address, row_stride, col_stride, batch_stride] = operands[index];
+    const int64_t steps = batch * batch_stride + row * row_stride + col * col_stride;
+    return {address + steps * sizes[index], row_stride, col_stride, batch_stride};
   }
 
-  [[nodiscard]] Operands operands_at(int64_t row, int64_t col) const {
+  [[nodiscard]] Operands operands_at(int64_t row, int64_t col, int64_t batch = 0) const {
     Operands moved;
-    for (int i = 0; i < operand_count; ++i) moved[i] = operand_at(i, row, col);
+    for (int i = 0; i < operand_count; ++i) moved[i] = operand_at(i, row, col, batch);
     return moved;
   }
 };
+
+constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace sluice

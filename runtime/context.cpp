@@ -32,7 +32,25 @@ sluice_status sluice_context_set_target(sluice_context *context, const char *nam
 sluice_status sluice_context_set_streaming_threshold(sluice_context *context, size_t bytes) {
   if (context == nullptr) return SLUICE_ERROR_NULL_POINTER;
   if (context->device != nullptr) return SLUICE_ERROR_WRONG_BACKEND;
-  context->streaming_threshold = bytes;
+  context->cpu.streaming_threshold = bytes;
+  return SLUICE_OK;
+}
+
+sluice_status sluice_context_set_precision(sluice_context *context, sluice_precision precision) {
+  if (context == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  context->fast = precision == SLUICE_PRECISION_FAST;
+  return SLUICE_OK;
+}
+
+sluice_status sluice_context_set_parallel_for(sluice_context *context, int threads,
+                                              sluice_parallel_for *parallel_for, void *pool) {
+  if (context == nullptr || (parallel_for == nullptr && threads > 1))
+    return SLUICE_ERROR_NULL_POINTER;
+  if (context->device != nullptr) return SLUICE_ERROR_WRONG_BACKEND;
+  if (threads < 1 || threads > SLUICE_MAX_THREADS) return SLUICE_ERROR_THREAD_COUNT;
+  context->cpu.threads = threads;
+  context->cpu.parallel_for = parallel_for;
+  context->cpu.pool = pool;
   return SLUICE_OK;
 }
 

@@ -2,8 +2,7 @@
 
 #include <sluice/sluice.h>
 
-#include <cstddef>
-
+#include "runtime/cpu/settings.h"
 #include "runtime/cpu/targets.h"
 
 namespace sluice {
@@ -13,7 +12,8 @@ class Device;
 struct sluice_context {
   sluice::Device *device = nullptr;  // owned; null for the CPU
   sluice::TargetChoice forced_target;
-  size_t streaming_threshold = size_t{16} << 20;
+  sluice::CpuSettings cpu;
+  bool fast = false;
 
   [[nodiscard]] sluice::TargetChoice cpu_target() const {
     return forced_target.is_made() ? forced_target : sluice::default_target();

@@ -5,49 +5,81 @@
 #include "runtime/cpu/run.h"
 #include "runtime/device/device.h"
 #include "runtime/op.h"
+#include "runtime/reshape.h"
 #include "runtime/validate.h"
 
 namespace sluice {
 
-template <size_t Inputs, size_t Outputs>
-[[gnu::noinline]] sluice_status dispatch_to_device(Device &device, const Op &op,
-                                                   const Views<Inputs, Outputs> &views,
-                                                   std::span<const float> parameters) {
-  Call call;
-  DeviceMemory memory{};
-  const sluice_status status =
-      validate(views, call, [&](size_t i, const void *data, Placement &placed) {
-        memory.handles[i] = data;
-        const sluice_status found = device.place(i, i >= Inputs, memory);
-        placed = memory.placements[i];
-        return found;
-      });
-  if (status != SLUICE_OK || call.rows == 0) return status;
-  call.parameters = parameters;
-  return device.run(op, call, memory);
-}
+// Where one call runs.
+class Executor {
+ public:
+  explicit Executor(const sluice_context *context)
+      : settings(context == nullptr ? kDefaultContext : *context) {}
 
+  // As validate(), once the context has a target.
+  template <size_t Elementwise, size_t Inputs, size_t Outputs>
+  [[gnu::always_inline]] sluice_status accept_on_cpu(const Views<Inputs, Outputs> &views,
+                                                     Call &call, auto expect) {
+    const TargetChoice target = settings.cpu_target();
+    if (target.status() != SLUICE_OK) return target.status();
+    target_ = target.index();
+    return validate<Elementwise>(views, call, expect,
+                                 [](size_t, const void *data, Placement &placed) {
+                                   placed = {reinterpret_cast<uintptr_t>(data), UINTPTR_MAX};
+                                   return SLUICE_OK;
+                                 });
+  }
+
+  template <size_t Elementwise, size_t Inputs, size_t Outputs>
+  [[gnu::noinline]] sluice_status accept(const Views<Inputs, Outputs> &views, Call &call,
+                                         auto expect) {
+    if (settings.device == nullptr) return accept_on_cpu<Elementwise>(views, call, expect);
+    memory.handles = {};
+    return validate<Elementwise>(
+        views, call, expect, [&](size_t i, const void *data, Placement &placed) {
+          memory.handles[i] = data;
+          const sluice_status status = settings.device->place(i, i >= Inputs, memory);
+          placed = memory.placements[i];
+          return status;
+        });
+  }
+
+  [[nodiscard]] CpuOp cpu_op(const Op &op, const Call &call) const {
+    const CpuKernels &kernels = op.cpu_kernels[target_];
+    const bool fast = settings.fast && call.dtype == SLUICE_F32 &&
+                      kernels[kFastF32][kDense][kBody].run != nullptr;
+    return {op, kernels[fast ? kFastF32 : call.dtype - 1]};
+  }
+
+  [[nodiscard]] sluice_status run(const Op &op, const Call &call) const {
+    if (settings.device != nullptr) return settings.device->run(op, call, memory);
+    run_on_cpu(cpu_op(op, call), call, settings.cpu);
+    return SLUICE_OK;
+  }
+
+  const sluice_context &settings;
+  DeviceMemory memory;
+
+ private:
+  size_t target_ = 0;
+};
+
+// For an op whose views all have one shape and type.
 template <size_t Inputs, size_t Outputs>
 [[gnu::always_inline]] inline sluice_status dispatch(const sluice_context *context, const Op &op,
                                                      const Views<Inputs, Outputs> &views,
                                                      std::span<const float> parameters = {}) {
-  const sluice_context &settings = context == nullptr ? kDefaultContext : *context;
-  if (settings.device != nullptr)
-    return dispatch_to_device(*settings.device, op, views, parameters);
-  const TargetChoice target = settings.cpu_target();
-  if (target.status() != SLUICE_OK) return target.status();
+  const auto expect = [&](size_t, const auto &view) { return expect_like(view, *views.inputs[0]); };
+  Executor executor(context);
   Call call;
-  const sluice_status status =
-      validate(views, call, [](auto &&...args) { return place_flat(args...); });
+  const bool on_cpu = executor.settings.device == nullptr;
+  const sluice_status status = on_cpu ? executor.accept_on_cpu<Outputs>(views, call, expect)
+                                      : executor.accept<Outputs>(views, call, expect);
   if (status != SLUICE_OK || call.rows == 0) return status;
+  lengthen_rows(call, Inputs, Inputs + Outputs);
   call.parameters = parameters;
-  const CpuVariants &variants = op.cpu_kernels[target.index()][call.dtype - 1];
-  if (KernelFunction *kernel = single_kernel<Inputs + Outputs>(variants[kDense], call)) {
-    kernel(call.operands.data(), static_cast<int32_t>(call.cols), 1, parameters.data());
-  } else {
-    run_on_cpu(variants, call, settings.streaming_threshold);
-  }
-  return SLUICE_OK;
+  if (on_cpu && run_if_small<Inputs + Outputs>(executor.cpu_op(op, call), call)) return SLUICE_OK;
+  return executor.run(op, call);
 }
 
 }  // namespace sluice

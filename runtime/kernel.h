@@ -9,6 +9,7 @@ namespace sluice {
 struct Operand {
   uint64_t address;                // of the first element
   int64_t row_stride, col_stride;  // in elements
+  int64_t batch_stride;            // likewise; only device kernels step it themselves
 };
 
 // Every index into an operand must stay below this: Halide's arithmetic is 32-bit.
@@ -23,8 +24,8 @@ struct CpuKernel {
 };
 
 enum Layout : uint8_t {
-  kDense,        // every column stride is 1
-  kInterleaved,  // the same, except that the first two inputs have column stride 2
+  kDense,    // every column stride is 1
+  kSpecial,  // the column strides are the op's special_strides
   kLayoutCount,
 };
 
@@ -37,12 +38,13 @@ enum Role : uint8_t {
 
 inline constexpr int kCacheLine = 64;
 inline constexpr int kElementTypeCount = 3;
+inline constexpr int kFastF32 = kElementTypeCount;
 
 using CpuRoles = std::array<CpuKernel, kRoleCount>;
 using CpuVariants = std::array<CpuRoles, kLayoutCount>;
-using CpuKernels = std::array<CpuVariants, kElementTypeCount>;  // by sluice_dtype - 1
+using CpuKernels = std::array<CpuVariants, kFastF32 + 1>;  // by sluice_dtype - 1, then fast f32
 
-inline constexpr int kMaxOperands = 3;
+inline constexpr int kMaxOperands = 6;
 inline constexpr int kMaxParameters = 4;
 
 using Operands = std::array<Operand, kMaxOperands>;
@@ -52,6 +54,9 @@ using Operands = std::array<Operand, kMaxOperands>;
 struct DeviceArguments {
   Operands operands;
   int32_t cols, rows;
+  // For a kernel that sums: how many threads share the columns and the rows, each keeping one
+  // partial sum, and whether it adds to the one already there.
+  int32_t col_threads, row_threads, continues, unused;
   std::array<float, kMaxParameters> parameters;
 };
 

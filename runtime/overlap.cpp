@@ -28,23 +28,25 @@ bool is_reachable(Dimension outer, Dimension inner, int64_t distance) {
 
 }  // namespace
 
-bool overlaps_itself(const Call &call, const Operand &view) {
+bool overlaps_itself(const Footprint &view) {
   if (view.row_stride == 0 || view.col_stride == 0) {
-    return (view.row_stride == 0 && call.rows > 1) || (view.col_stride == 0 && call.cols > 1);
+    return (view.row_stride == 0 && view.rows > 1) || (view.col_stride == 0 && view.cols > 1);
   }
   // The nearest coincidence is col_stride / divisor rows down and row_stride / divisor columns
   // back.
   const int64_t divisor = std::gcd(view.row_stride, view.col_stride);
-  return view.col_stride / divisor < call.rows && view.row_stride / divisor < call.cols;
+  return view.col_stride / divisor < view.rows && view.row_stride / divisor < view.cols;
 }
 
-bool share_bytes(const Call &call, const Operand &view, int64_t distance) {
-  const Dimension rows{view.row_stride, call.rows - 1};
-  const Dimension cols{view.col_stride, call.cols - 1};
-  const int64_t elements = distance / call.element_size;
+bool share_bytes(const Footprint &view, const Footprint &other) {
+  const auto distance =
+      static_cast<int64_t>(std::max(view.begin, other.begin) - std::min(view.begin, other.begin));
+  const Dimension rows{view.row_stride, view.rows - 1};
+  const Dimension cols{view.col_stride, view.cols - 1};
+  const int64_t elements = distance / view.element_size;
   // Views a fraction of an element apart touch the elements on both sides.
   return is_reachable(rows, cols, elements) ||
-         (distance % call.element_size != 0 && is_reachable(rows, cols, elements + 1));
+         (distance % view.element_size != 0 && is_reachable(rows, cols, elements + 1));
 }
 
 }  // namespace sluice

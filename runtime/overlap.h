@@ -1,13 +1,25 @@
-// Exact tests for views that share memory. The stride of a dimension of extent 1 must be 0.
+// Exact tests for views that share memory.
 #pragma once
 
-#include "runtime/call.h"
+#include <cstdint>
 
 namespace sluice {
 
-bool overlaps_itself(const Call &call, const Operand &view);
+// Where a view's elements lie. The stride of a dimension of extent 1 is 0.
+struct Footprint {
+  uint64_t begin, end;
+  int64_t rows, cols, row_stride, col_stride;
+  int element_size;
 
-// For two views of equal strides, the second `distance` bytes after the first.
-bool share_bytes(const Call &call, const Operand &view, int64_t distance);
+  [[nodiscard]] bool has_form_of(const Footprint &other) const {
+    return rows == other.rows && cols == other.cols && row_stride == other.row_stride &&
+           col_stride == other.col_stride && element_size == other.element_size;
+  }
+};
+
+bool overlaps_itself(const Footprint &view);
+
+// For two views of one form.
+bool share_bytes(const Footprint &view, const Footprint &other);
 
 }  // namespace sluice

@@ -48,6 +48,12 @@ const char *sluice_status_message(sluice_status status) {
     case SLUICE_ERROR_WRONG_BACKEND: return "the setting belongs to another kind of context";
     case SLUICE_ERROR_DRIVER:
       return "the driver refused the launch; sluice_context_driver_error() gives its code";
+    case SLUICE_ERROR_BETA_TENSOR:
+      return "a tensor of betas must be f32, and 1 x 1, 1 x cols, or C x 1 with C dividing the "
+             "rows";
+    case SLUICE_ERROR_WORKSPACE:
+      return "the workspace is missing or smaller than sluice_learnable_swish_workspace() asks";
+    case SLUICE_ERROR_THREAD_COUNT: return "the number of threads must be from 1 to 4096";
   }
   return "not a Sluice status";
 }

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstring>
-#include <utility>
 
 #include "runtime/call.h"
 #include "runtime/overlap.h"
@@ -31,8 +30,6 @@ struct Views {
   }
 };
 
-namespace validation {
-
 // Read as an integer, because a C caller can store anything in an enum.
 inline int dtype_of(const auto &view) {
   int dtype = 0;
@@ -40,123 +37,118 @@ inline int dtype_of(const auto &view) {
   return dtype;
 }
 
-inline sluice_status check_fields(const auto &view, const sluice_input &first) {
+inline sluice_status expect_form(const auto &view, int dtype, int64_t rows, int64_t cols) {
+  if (dtype_of(view) != dtype) return SLUICE_ERROR_DTYPE_MISMATCH;
+  return view.rows == rows && view.cols == cols ? SLUICE_OK : SLUICE_ERROR_SHAPE_MISMATCH;
+}
+
+inline sluice_status expect_like(const auto &view, const sluice_input &model) {
+  return expect_form(view, dtype_of(model), model.rows, model.cols);
+}
+
+namespace validation {
+
+inline int element_size(sluice_dtype dtype) { return dtype == SLUICE_F32 ? 4 : 2; }
+
+inline sluice_status check_fields(const auto &view) {
   const int dtype = dtype_of(view);
   if (dtype < SLUICE_F32 || dtype > SLUICE_BF16) return SLUICE_ERROR_UNKNOWN_DTYPE;
-  if (dtype != dtype_of(first)) return SLUICE_ERROR_DTYPE_MISMATCH;
   if ((view.rows | view.cols) < 0) return SLUICE_ERROR_NEGATIVE_SHAPE;
-  if (view.rows != first.rows || view.cols != first.cols) return SLUICE_ERROR_SHAPE_MISMATCH;
   if ((view.row_stride | view.col_stride) < 0) return SLUICE_ERROR_NEGATIVE_STRIDE;
   return view.offset < 0 ? SLUICE_ERROR_NEGATIVE_OFFSET : SLUICE_OK;
 }
 
-// Finds where a view that is not empty starts and ends.
-inline sluice_status locate(const auto &view, Placement memory, int element_size, Operand &operand,
-                            uint64_t &end) {
-  const uint64_t base = memory.begin;
+// For a view that is not empty.
+[[gnu::always_inline]] inline sluice_status locate(const auto &view, Placement memory,
+                                                   Footprint &found) {
+  const int size = element_size(view.dtype);
   int64_t down = 0;
   int64_t across = 0;
   int64_t last = 0;
   int64_t last_byte = 0;
-  uint64_t limit = 0;
+  uint64_t end = 0;
   if (__builtin_mul_overflow(view.rows - 1, view.row_stride, &down) ||
       __builtin_mul_overflow(view.cols - 1, view.col_stride, &across) ||
       __builtin_add_overflow(down, across, &last) ||
       __builtin_add_overflow(last, view.offset, &last) ||
-      __builtin_mul_overflow(last, element_size, &last_byte) ||
-      __builtin_add_overflow(base, static_cast<uint64_t>(last_byte) + element_size, &limit)) {
+      __builtin_mul_overflow(last, size, &last_byte) ||
+      __builtin_add_overflow(memory.begin, static_cast<uint64_t>(last_byte) + size, &end)) {
     return SLUICE_ERROR_EXTENT_OVERFLOW;
   }
-  if (limit > memory.end) return SLUICE_ERROR_OUT_OF_BOUNDS;
+  if (end > memory.end) return SLUICE_ERROR_OUT_OF_BOUNDS;
   // A stride that is never stepped must not make equal views look different.
-  operand = {base + static_cast<uint64_t>(view.offset) * element_size,
-             view.rows == 1 ? 0 : view.row_stride, view.cols == 1 ? 0 : view.col_stride};
-  end = limit;
+  found = {memory.begin + static_cast<uint64_t>(view.offset) * size,
+           end,
+           view.rows,
+           view.cols,
+           view.rows == 1 ? 0 : view.row_stride,
+           view.cols == 1 ? 0 : view.col_stride,
+           size};
   return SLUICE_OK;
 }
 
-template <size_t Inputs, size_t Count>
-inline sluice_status check_overlap(const Call &call, const std::array<uint64_t, Count> &ends) {
+// Only the first `Elementwise` outputs may be one of the inputs.
+template <size_t Inputs, size_t Elementwise, size_t Count>
+[[gnu::always_inline]] inline sluice_status check_overlap(
+    const std::array<Footprint, Count> &views) {
 #pragma GCC unroll 4
   for (size_t out = Inputs; out < Count; ++out) {
-    const Operand &output = call.operands[out];
+    const Footprint &output = views[out];
     const bool separate_rows =
-        output.col_stride == 1 && (call.rows == 1 || output.row_stride >= call.cols);
-    if (!separate_rows && overlaps_itself(call, output)) return SLUICE_ERROR_SELF_OVERLAP;
+        output.col_stride == 1 && (output.rows == 1 || output.row_stride >= output.cols);
+    if (!separate_rows && overlaps_itself(Footprint(output))) return SLUICE_ERROR_SELF_OVERLAP;
 #pragma GCC unroll 8
     for (size_t i = 0; i < out; ++i) {
-      const Operand &other = call.operands[i];
-      if (ends[i] <= output.address || ends[out] <= other.address) continue;
-      if (other.row_stride != output.row_stride || other.col_stride != output.col_stride) {
-        return SLUICE_ERROR_OVERLAP;
-      }
-      if (other.address == output.address && i < Inputs) continue;
-      const uint64_t distance = other.address < output.address ? output.address - other.address
-                                                               : other.address - output.address;
-      if (share_bytes(call, output, static_cast<int64_t>(distance))) return SLUICE_ERROR_OVERLAP;
+      const Footprint &other = views[i];
+      if (other.end <= output.begin || output.end <= other.begin) continue;
+      if (!output.has_form_of(other)) return SLUICE_ERROR_OVERLAP;
+      if (other.begin == output.begin && i < Inputs && out < Inputs + Elementwise) continue;
+      if (share_bytes(Footprint(output), Footprint(other))) return SLUICE_ERROR_OVERLAP;
     }
   }
   return SLUICE_OK;
-}
-
-// Makes rows as long as they can be, along the output's shorter stride.
-template <size_t Count>
-inline void lengthen_rows(Call &call) {
-  if (call.rows > 1) {
-    const Operand &output = call.operands[Count - 1];
-    if (call.cols == 1 || output.row_stride < output.col_stride) {
-      std::swap(call.rows, call.cols);
-      for (size_t i = 0; i < Count; ++i) {
-        std::swap(call.operands[i].row_stride, call.operands[i].col_stride);
-      }
-    }
-    for (size_t i = 0; i < Count; ++i) {
-      if (call.operands[i].row_stride != call.cols * call.operands[i].col_stride) return;
-    }
-    call.cols *= std::exchange(call.rows, 1);
-  } else if (call.cols == 1) {
-    for (size_t i = 0; i < Count; ++i) call.operands[i].col_stride = 1;
-  }
 }
 
 }  // namespace validation
 
-inline sluice_status place_flat(size_t /*index*/, const void *data, Placement &memory) {
-  memory = {reinterpret_cast<uintptr_t>(data), UINTPTR_MAX};
-  return SLUICE_OK;
-}
-
-// On success, `call` has no elements if the views are empty.
-// `place(index, data, placement)` says which memory a view's data stands for.
-template <size_t Inputs, size_t Outputs>
+// `expect(index, view)` checks a view's type and shape, and `place(index, data, placement)` says
+// which memory its data stands for. The call takes the first view's type and shape.
+template <size_t Elementwise, size_t Inputs, size_t Outputs>
 [[gnu::always_inline]] inline sluice_status validate(const Views<Inputs, Outputs> &views,
-                                                     Call &call, auto place) {
+                                                     Call &call, auto expect, auto place) {
   constexpr size_t kCount = Inputs + Outputs;
   static_assert(kCount <= kMaxOperands);
-  const sluice_input &first = *views.inputs[0];
   sluice_status status =
-      views.each([&](size_t, const auto &view) { return validation::check_fields(view, first); });
+      views.each([](size_t, const auto &view) { return validation::check_fields(view); });
+  if (status == SLUICE_OK) status = views.each(expect);
   if (status != SLUICE_OK) return status;
 
+  std::array<Footprint, kCount> found;
+  status = views.each([&](size_t i, const auto &view) __attribute__((always_inline)) {
+    sluice_status located = SLUICE_OK;
+    if (view.rows == 0 || view.cols == 0) {
+      found[i] = {.rows = 1, .cols = 1, .element_size = 1};
+    } else {
+      if (view.data == nullptr) return SLUICE_ERROR_NULL_POINTER;
+      Placement memory{};
+      located = place(i, view.data, memory);
+      if (located == SLUICE_OK) located = validation::locate(view, memory, found[i]);
+      if (located != SLUICE_OK) return located;
+    }
+    call.operands[i] = {found[i].begin, found[i].row_stride, found[i].col_stride, 0};
+    call.sizes[i] = found[i].element_size;
+    return located;
+  });
+  if (status != SLUICE_OK) return status;
+
+  const sluice_input &first = *views.inputs[0];
   call.dtype = first.dtype;
-  call.element_size = first.dtype == SLUICE_F32 ? 4 : 2;
+  call.batches = 1;
   call.rows = first.cols == 0 ? 0 : first.rows;
   call.cols = first.cols;
   call.inputs = Inputs;
   call.operand_count = kCount;
-  if (call.rows == 0) return SLUICE_OK;
-
-  std::array<uint64_t, kCount> ends{};
-  status = views.each([&](size_t i, const auto &view) {
-    if (view.data == nullptr) return SLUICE_ERROR_NULL_POINTER;
-    Placement memory{};
-    const sluice_status placed = place(i, view.data, memory);
-    if (placed != SLUICE_OK) return placed;
-    return validation::locate(view, memory, call.element_size, call.operands[i], ends[i]);
-  });
-  if (status == SLUICE_OK) status = validation::check_overlap<Inputs>(call, ends);
-  if (status == SLUICE_OK) validation::lengthen_rows<kCount>(call);
-  return status;
+  return validation::check_overlap<Inputs, Elementwise>(found);
 }
 
 }  // namespace sluice

@@ -18,8 +18,10 @@ void schedule_loops(OpPipeline &op, const KernelSpec &kernel) {
   op.output.split(op.col, op.col, lane, tile, tail).vectorize(lane).never_partition_all();
 
   // Left unknown for now, or Halide would lower the strided loads itself, a whole tile at a time.
-  for (int i = 0; kernel.layout == kInterleaved && i < 2; ++i)
-    op.inputs.at(i).set_stride_constraint(0, {});
+  if (kernel.layout == kDense) return;
+  for (size_t i = 0; i < op.operands.size(); ++i) {
+    if (op.traits.special_strides.at(i) != 1) op.operands[i].set_stride_constraint(0, {});
+  }
 }
 
 Internal::LoweredFunc lower(OpPipeline &op, const KernelSpec &kernel, const CpuTarget &target,
@@ -27,16 +29,18 @@ Internal::LoweredFunc lower(OpPipeline &op, const KernelSpec &kernel, const CpuT
   Internal::LoweredFunc lowered = op.lower();
   Internal::Stmt &body = lowered.body;
   body = Tile::rewrite_each(body, [&](Tile tile) {
-    for (int i = 0; kernel.layout == kInterleaved && i < 2; ++i) {
-      tile = tile.replace(Internal::Variable::make(Int(32), op.inputs[i].name() + ".stride.0"), 2);
+    for (size_t i = 0; kernel.layout == kSpecial && i < op.operands.size(); ++i) {
+      const Expr stride = Internal::Variable::make(Int(32), op.operands[i].name() + ".stride.0");
+      tile = tile.replace(stride, op.traits.special_strides.at(i));
     }
     return Internal::Block::make(prefetch_loads(tile, bridge, kernel.loops.prefetch_bytes),
-                                 branch_on_range(tile, {2, target.guarded_lanes}));
+                                 branch_on_range(tile, {true, target.guarded_lanes}));
   });
   std::vector<Selector> selectors = target.selectors(kernel.element);
   selectors.insert(selectors.end(), {select_range_test(target.register_bytes()), select_portable});
   body = select_instructions(body, bridge, selectors);
-  body = densify_loads(body, target.register_bytes());
+  body = densify_accesses(body, target.register_bytes());
+  if (op.traits.sums_last_output) body = add_to_doubles(body, op.operands.back().name());
   if (kernel.role == kStreaming) body = stream_stores(body, bridge, target.register_bytes());
   return kernel_function(kernel.symbol, bind_arguments(lowered, kernel_function_arguments()));
 }
@@ -48,7 +52,7 @@ void compile_cpu_module(const std::vector<KernelSpec> &kernels, const CpuTarget 
   Bridge bridge;
   std::vector<Internal::LoweredFunc> functions;
   for (const KernelSpec &kernel : kernels) {
-    OpPipeline op(kernel.op, kernel.element, target.halide);
+    OpPipeline op(kernel.op, kernel.element, target.halide, kernel.fast);
     schedule_loops(op, kernel);
     functions.push_back(lower(op, kernel, target, bridge));
   }

@@ -50,7 +50,7 @@ CpuTarget find_cpu_target(const std::string &name, const Target &platform) {
 
 CpuTarget portable_target(const std::string &name, const Target &halide) {
   CpuTarget target{.name = name, .halide = halide};
-  target.loops = [lanes = halide.natural_vector_size<float>()](Element, bool) {
+  target.loops = [lanes = halide.natural_vector_size<float>()](const LoopNeeds &) {
     return LoopSchedule{.tile = std::min(2 * lanes, 64)};
   };
   target.selectors = [halide](Element) {

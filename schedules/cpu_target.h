@@ -15,6 +15,12 @@ struct LoopSchedule {
   int prefetch_bytes = 0;  // how far ahead the inputs are fetched; 0 leaves it to the hardware
 };
 
+struct LoopNeeds {
+  Element element;
+  bool streaming;
+  bool gradient;  // it keeps about twice as many values in registers
+};
+
 struct CpuTarget {
   std::string name;
   // The architecture and features. Its operating system is replaced by the one being built for.
@@ -22,7 +28,7 @@ struct CpuTarget {
   bool masked_edges = false;  // can load and store part of a register, of any element type
   bool streams = false;       // has non-temporal stores worth using
   int guarded_lanes = 0;  // where a whole tile with its range guards would not fit the registers
-  std::function<LoopSchedule(Element, bool streaming)> loops;
+  std::function<LoopSchedule(const LoopNeeds &)> loops;
   std::function<std::vector<Selector>(Element)> selectors;  // ahead of the portable ones
 
   [[nodiscard]] int register_bytes() const { return halide.natural_vector_size<float>() * 4; }

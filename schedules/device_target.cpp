@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "schedules/kernel_table.h"
+#include "schedules/lowering/accesses.h"
 #include "schedules/lowering/range_branches.h"
 
 namespace sluice {
@@ -13,17 +14,71 @@ using namespace Halide::Internal;
 
 constexpr std::array kVariantNames{"wide", "strided", "wide_on_cpu"};
 
+Expr variable(const std::string &name) { return Variable::make(Int(32), name); }
+
 // Halide's gpu_tile would fix the block's shape; this leaves it to the launch.
 class LoopsToThreads : public IRMutator {
+ public:
+  // With `strides`, a thread takes every nth iteration rather than one.
+  explicit LoopsToThreads(bool strides) : strides_(strides) {}
+
  protected:
   using IRMutator::visit;
   Stmt visit(const For *loop) override {
     const bool is_row = ends_with(loop->name, ".row");
-    const Expr thread = Variable::make(Int(32), is_row ? "thread_y" : "thread_x");
-    return IfThenElse::make(thread < loop->extent,
-                            LetStmt::make(loop->name, loop->min + thread, mutate(loop->body)));
+    const Expr thread = variable(is_row ? "thread_y" : "thread_x");
+    if (!strides_) {
+      return IfThenElse::make(thread < loop->extent,
+                              LetStmt::make(loop->name, thread, mutate(loop->body)));
+    }
+    const Expr threads = variable(is_row ? "row_threads" : "col_threads");
+    const std::string turn = unique_name("turn");
+    return For::make(
+        turn, 0, div_round_to_zero(loop->extent - thread + threads - 1, threads), ForType::Serial,
+        Partition::Never, DeviceAPI::None,
+        LetStmt::make(loop->name, thread + variable(turn) * threads, mutate(loop->body)));
   }
+
+ private:
+  bool strides_;
 };
+
+// Keeps a thread's sum in registers, with what rounding lost beside it since a device may lack
+// doubles, and stores it once.
+Stmt with_partial_sum(const Stmt &body, const std::string &output) {
+  const auto held = [](int index) {
+    return Load::make(Float(32), "held", index, {}, {}, const_true(), {});
+  };
+  const auto hold = [](int index, const Expr &value) {
+    return Store::make("held", value, index, {}, const_true(), {});
+  };
+  const Stmt loops = replace_stores(body, output, [&](const Store &store) {
+    const Expr sum = strict_float(held(0) + store.value);
+    return Block::make(hold(1, strict_float(held(1) + (store.value - (sum - held(0))))),
+                       hold(0, sum));
+  });
+  const Expr index = variable("thread_x") * variable(output + ".stride.0") +
+                     variable("thread_y") * variable(output + ".stride.1");
+  // What was lost is NaN once the sum is infinite.
+  const Expr total =
+      strict_float(select(abs(held(0)) < Float(32).max(), held(0) + held(1), held(0)));
+  const Stmt code = Block::make(
+      {hold(0, 0.0F), hold(1, 0.0F),
+       IfThenElse::make(variable("continues") != 0,
+                        hold(0, Load::make(Float(32), output, index, {}, {}, const_true(), {}))),
+       loops, Store::make(output, total, index, {}, const_true(), {})});
+  return IfThenElse::make(variable("thread_x") < variable("col_threads") &&
+                              variable("thread_y") < variable("row_threads"),
+                          Allocate::make("held", Float(32), MemoryType::Register, {2}, const_true(),
+                                         Block::make(code, Free::make("held"))));
+}
+
+// Rewrites the pipeline proper, inside the lets that unpack its buffers.
+Stmt inside_lets(const Stmt &stmt, const std::function<Stmt(const Stmt &)> &rewrite) {
+  const auto *let = stmt.as<LetStmt>();
+  return let == nullptr ? rewrite(stmt)
+                        : LetStmt::make(let->name, let->value, inside_lets(let->body, rewrite));
+}
 
 void schedule_threads(OpPipeline &op, const DeviceKernelSpec &kernel) {
   const auto [elements, spacing, block_threads] = kernel.threads;
@@ -38,8 +93,7 @@ void schedule_threads(OpPipeline &op, const DeviceKernelSpec &kernel) {
       .vectorize(lane)
       .never_partition_all();
   if (kernel.variant != kStrided) return;
-  for (Parameter &input : op.inputs) input.set_stride_constraint(0, {});
-  for (OutputImageParam output : op.output.output_buffers()) output.dim(0).set_stride({});
+  for (Parameter &operand : op.operands) operand.set_stride_constraint(0, {});
 }
 
 }  // namespace
@@ -50,11 +104,16 @@ std::vector<DeviceTarget> &device_targets() {
 }
 
 std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const std::string &op) {
+  const OpTraits traits = traits_of(op);
   std::vector<DeviceKernelSpec> kernels;
   for (const Element element : {Element::f32, Element::f16, Element::bf16}) {
+    if (traits.is_device_helper && element != Element::f32) continue;
     for (const DeviceVariant variant : target.variants) {
+      if (traits.sums_last_output && variant != kStrided) continue;
+      ThreadSchedule threads = target.threads(element, variant);
+      if (traits.sums_last_output) threads.elements = threads.spacing = 1;
       kernels.push_back(
-          {op, element, variant, target.threads(element, variant),
+          {op, element, variant, threads,
            "sluice_" + op + "_" + element_name(element) + "_" + kVariantNames.at(variant)});
     }
   }
@@ -87,9 +146,16 @@ LoweredFunc lower_thread(const DeviceKernelSpec &kernel, const Target &target,
   OpPipeline op(kernel.op, kernel.element, target);
   schedule_threads(op, kernel);
   LoweredFunc lowered = op.lower();
-  lowered.body = Tile::rewrite_each(LoopsToThreads().mutate(lowered.body), [&](const Tile &tile) {
-    return tile.is_masked() ? with_range_guards(tile).in_steps(1) : whole_tile(tile);
-  });
+  const bool sums = op.traits.sums_last_output;
+  lowered.body =
+      Tile::rewrite_each(LoopsToThreads(sums).mutate(lowered.body), [&](const Tile &tile) {
+        return tile.is_masked() ? with_range_guards(tile).in_steps(1) : whole_tile(tile);
+      });
+  if (sums) {
+    lowered.body = inside_lets(lowered.body, [&](const Stmt &body) {
+      return with_partial_sum(body, op.operands.back().name());
+    });
+  }
   return lowered;
 }
 

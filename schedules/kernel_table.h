@@ -12,11 +12,15 @@ namespace sluice {
 struct KernelSpec {
   std::string op;
   Element element;
+  bool fast;
   Layout layout;
   Role role;
   LoopSchedule loops;
   bool masked = false;  // takes any width
   std::string symbol;
+
+  [[nodiscard]] int type_index() const { return fast ? kFastF32 : static_cast<int>(element); }
+  [[nodiscard]] std::string type_name() const;
 };
 
 std::string element_name(Element element);

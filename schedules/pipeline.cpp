@@ -12,11 +12,13 @@ Target kernel_target(Target target) {
   return target;
 }
 
-OpPipeline::OpPipeline(const std::string &op, Element element, const Target &target)
+OpPipeline::OpPipeline(const std::string &op, Element element, const Target &target, bool fast)
     : target(kernel_target(target)) {
   const auto generator = Internal::GeneratorRegistry::create(op, GeneratorContext(this->target));
   generator->set_generatorparam_value("element", element_name(element));
+  generator->set_generatorparam_value("fast", fast ? "true" : "false");
   pipeline = generator->build_pipeline();
+  traits = dynamic_cast<const OpTraits &>(*generator);
   output = pipeline.outputs().at(0);
   col = output.args().at(0);
   row = output.args().at(1);
@@ -30,14 +32,20 @@ OpPipeline::OpPipeline(const std::string &op, Element element, const Target &tar
     if (!input.is_buffer()) continue;
     input.set_min_constraint(0, 0);
     input.set_min_constraint(1, 0);
-    inputs.push_back(input);
+    operands.push_back(input);
   }
   OutputImageParam first_output = output.output_buffers().at(0);
   first_output.dim(0).set_min(0).dim(1).set_min(0);
+  for (const OutputImageParam &buffer : output.output_buffers())
+    operands.push_back(buffer.parameter());
 }
 
 Internal::LoweredFunc OpPipeline::lower() {
   return pipeline.compile_to_module(arguments, "kernel", target).functions().back();
+}
+
+OpTraits traits_of(const std::string &op) {
+  return OpPipeline(op, Element::f32, get_host_target()).traits;
 }
 
 void write_text(const std::string &path, const std::string &text) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generators/primitives.h"
+#include "generators/traits.h"
 
 namespace sluice {
 
@@ -12,17 +13,21 @@ namespace sluice {
 Halide::Target kernel_target(Halide::Target target);
 
 struct OpPipeline {
-  OpPipeline(const std::string &op, Element element, const Halide::Target &target);
+  OpPipeline(const std::string &op, Element element, const Halide::Target &target,
+             bool fast = false);
 
   [[nodiscard]] Halide::Internal::LoweredFunc lower();
 
+  OpTraits traits;
   Halide::Target target;
   Halide::Pipeline pipeline;
   Halide::Func output;
   Halide::Var col, row;
-  std::vector<Halide::Parameter> inputs;    // the tensors only
+  std::vector<Halide::Parameter> operands;  // the tensors: inputs, then outputs
   std::vector<Halide::Argument> arguments;  // every input
 };
+
+OpTraits traits_of(const std::string &op);
 
 void write_text(const std::string &path, const std::string &text);
 

@@ -69,7 +69,10 @@ TEST_P(Accuracy, ForEveryKindOfBeta) {
                            -0x1p10F, 1e-12F, 1e15F, 1e30F, -1e38F}) {
     SCOPED_TRACE(beta);
     expect_within_bound(swish(beta), whole_range(1 << 16));
-    if (beta != 0) expect_within_bound(swish(beta), across_the_curve(beta, 1 << 16));
+    expect_within_bound(swish_backward(beta), whole_range(1 << 16));
+    if (beta == 0) continue;
+    expect_within_bound(swish(beta), across_the_curve(beta, 1 << 16));
+    expect_within_bound(swish_backward(beta), across_the_curve(beta, 1 << 16));
   }
 }
 
@@ -98,8 +101,11 @@ TEST_P(Accuracy, ForEveryKindOfGating) {
         sluice_gating{1, -INFINITY, 1, 0}}) {
     SCOPED_TRACE(::testing::Message() << gating.beta << " " << gating.gate_max << " "
                                       << gating.up_limit << " " << gating.up_offset);
-    expect_within_bound(swiglu("gated", gating), whole_range(1 << 16));
-    expect_within_bound(swiglu("gated", gating), random_values(type, 1 << 16, 0, random));
+    for (const Operation &op :
+         {swiglu("gated", gating), swiglu_backward("gated backward", gating)}) {
+      expect_within_bound(op, whole_range(1 << 16));
+      expect_within_bound(op, random_values(type, 1 << 16, 0, random));
+    }
   }
 }
 

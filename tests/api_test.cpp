@@ -14,7 +14,7 @@ constexpr float kSiluOfOne = 0.7310585786F;
 
 TEST(Status, EachHasItsOwnMessage) {
   std::set<std::string> messages;
-  for (int status = SLUICE_OK; status <= SLUICE_ERROR_DRIVER; ++status) {
+  for (int status = SLUICE_OK; status <= SLUICE_ERROR_THREAD_COUNT; ++status) {
     EXPECT_TRUE(messages.insert(sluice_status_message(static_cast<sluice_status>(status))).second);
   }
   EXPECT_FALSE(messages.contains("not a Sluice status"));
@@ -104,6 +104,24 @@ TEST(Wrapper, SplitsPackedAndInterleavedTensors) {
   const auto [even, odd] = interleaved(both, 2);
   swiglu(even, odd, {1, 7, 7, 0}, matrix(y, 2));
   EXPECT_FLOAT_EQ(y[2], kSiluOfOne * 7);
+}
+
+TEST(Wrapper, ComputesGradients) {
+  const std::vector<float> zero{0, 0};
+  const std::vector<float> two{2, 2};
+  std::vector<float> first(2);
+  std::vector<float> second(2);
+  silu_backward(zero, two, first);
+  swish_backward(two, 0, two, second);
+  EXPECT_EQ(first, second);
+  swiglu_backward(zero, two, two, first, second);
+  EXPECT_EQ(first, two);
+  EXPECT_EQ(second, zero);
+  learnable_swish(two, zero, first);
+  EXPECT_FLOAT_EQ(first[1], 1);
+  std::array<float, 1> dbeta{};
+  learnable_swish_backward(two, std::array{0.0F}, two, first, dbeta);
+  EXPECT_FLOAT_EQ(dbeta[0], 4);
 }
 
 TEST(Wrapper, ThrowsTheStatus) {

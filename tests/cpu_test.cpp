@@ -26,6 +26,10 @@ TEST_P(Cpu, StreamingStoresAtEveryAlignment) {
     if (op.inputs < 2) continue;
     std::vector<View> interleaved{view(2, 3000, 6000, 2), view(2, 3000, 6000, 2)};
     while (std::ssize(interleaved) < op.operands()) interleaved.push_back(view(2, 3000, 3001, 1));
+    if (op.outputs == 2) {
+      interleaved[3] = interleaved[4] = {&buffer(12010), 2, 3000, 6004, 2, 2};
+      ++interleaved[4].offset;
+    }
     expect_same_as_dense(op, interleaved);
   }
 }

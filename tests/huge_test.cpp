@@ -1,5 +1,5 @@
-// Tensors past 2^31 elements.
-#include "tests/backend_test.h"
+// Tensors past 2^31 elements, and sums of 10^8.
+#include "tests/learnable_test.h"
 
 namespace sluice::testing {
 namespace {
@@ -22,6 +22,19 @@ TEST_P(Huge, EveryPartIsComputedOnce) {
   }
   const Bits expected = backend->evaluate(silu(), type, {values})[0];
   for (size_t i = 0; i < probes.size(); ++i) EXPECT_EQ(x.get(probes[i]), expected[i]) << probes[i];
+}
+
+TEST_P(Huge, TheGradientOfBetaKeepsItsAccuracy) {
+  if (std::getenv("SLUICE_TEST_EMULATED") != nullptr)
+    GTEST_SKIP() << "it would take an emulator minutes";
+  for (const LearnableShape &shape :
+       {LearnableShape{1, 100'000'000, 1, 1}, LearnableShape{12'500'000, 8, 1, 8}}) {
+    LearnableCall call(*backend, type, shape, random);
+    // Terms of one sign, so that nothing cancels and every rounding counts.
+    for (int64_t i = 0; i < call.dy.count; ++i) call.dy.set(i, call.dy.get(i) & 0x7fff);
+    ASSERT_EQ(call.backward(), SLUICE_OK);
+    call.expect_accurate_dbeta();
+  }
 }
 
 // One type is enough, as the splitting is shared, and it keeps the test to 4 GiB.

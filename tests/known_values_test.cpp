@@ -39,6 +39,11 @@ std::vector<KnownValue> known_values() {
       {"both clamps bite", deepseek, {"f32"}, {20, 20}, 99.9954602131},
       {"clamps, beta and offset", gpt_oss, {"f32"}, {9, -8}, -41.9997187699},
       {"NaN survives a clamp", gate_clamp, {"f32"}, {NAN, 1}, NAN},
+      {"slope above 1", silu_backward(), {"f32"}, {2.4, 1}, 1.09983930122},
+      {"slope below 0", silu_backward(), {"f32"}, {-2.4, 1}, -0.0998393012249},
+      {"1 - sigmoid cancels", silu_backward(), {"f32"}, {16.6352, 1}, 1.00000093224},
+      {"slope at the top", silu_backward(), all, {HUGE_VAL, 1}, 1},
+      {"slope at the bottom", silu_backward(), all, {-HUGE_VAL, 1}, 0},
   };
 }
 
@@ -54,9 +59,10 @@ TEST_P(KnownValues, AreReproduced) {
       stored.push_back(type.round(value));
     }
     const double actual = type.decode(backend->evaluate(op, type, inputs)[0][0]);
-    EXPECT_LE(ulp_error(type, actual, {result}), op.bound(type)) << trap << ": got " << actual;
+    const Exact expected{result, 0, op.exact(stored, 0).magnitude};
+    EXPECT_LE(ulp_error(type, actual, expected), op.bound(type)) << trap << ": got " << actual;
     // This also checks the reference that the other suites rely on.
-    EXPECT_LE(ulp_error(type, op.exact(stored, 0).value, {result}), 1e-3) << trap;
+    EXPECT_LE(ulp_error(type, op.exact(stored, 0).value, expected), 1e-3) << trap;
   }
 }
 

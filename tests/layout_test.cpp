@@ -48,13 +48,19 @@ TEST_P(Layouts, AnOutlierDoesNotChangeItsNeighbours) {
   }
 }
 
-TEST_P(Layouts, InPlaceOverEachInput) {
+TEST_P(Layouts, InPlaceInEveryPairing) {
   for (const Operation &op : operations()) {
-    for (int input = 0; input < op.inputs; ++input) {
+    // Each output goes over one of the inputs, or else has memory of its own.
+    const int choices = op.inputs + 1;
+    for (int pairing = 0; pairing < (op.outputs == 1 ? choices : choices * choices); ++pairing) {
+      const std::array over{pairing % choices, pairing / choices};
+      if (op.outputs == 2 && over[0] == over[1]) continue;
       for (const int64_t cols : {1, 5, 16, 33, 64, 100, 129, 2049}) {
         std::vector<View> views(op.operands());
         std::ranges::generate(views, [&] { return view(3, cols, cols + 3, 1); });
-        views[op.inputs] = views[input];
+        for (int k = 0; k < op.outputs; ++k) {
+          if (over.at(k) < op.inputs) views[op.inputs + k] = views[over.at(k)];
+        }
         expect_same_as_dense(op, views);
       }
     }
@@ -75,6 +81,10 @@ TEST_P(Layouts, PackedAndInterleavedEitherWayRound) {
         second.offset = interleaved ? 1 : cols;
         std::vector<View> views{swapped ? second : first, swapped ? first : second};
         while (std::ssize(views) < op.operands()) views.push_back(view(3, cols, cols, 1));
+        if (op.outputs == 2) {
+          Buffer &gradients = buffer(cols * 2 * 3, guard);
+          for (int k = 0; k < 2; ++k) (views[op.inputs + k] = views[k]).buffer = &gradients;
+        }
         for (int k = 0; in_place && k < op.outputs; ++k) views[op.inputs + k] = views[k];
         expect_same_as_dense(op, views);
       }

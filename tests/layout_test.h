@@ -76,8 +76,13 @@ class LayoutTest : public BackendTest {
   void SetUp() override {
     BackendTest::SetUp();
     // Its own context, so that a test can change the settings of the one under test.
-    if (backend) dense_backend_ = open_backend(std::get<0>(GetParam()));
+    if (!backend) return;
+    dense_backend_ = open_backend(std::get<0>(GetParam()));
+    configure(backend->context());
+    configure(dense_backend_->context());
   }
+
+  virtual void configure(sluice_context * /*context*/) {}
 
  private:
   [[nodiscard]] bool is_nan(uint32_t bits) const { return std::isnan(type.decode(bits)); }

@@ -84,6 +84,7 @@ TEST_P(Refusals, OverflowingExtents) {
 TEST_P(Refusals, Parameters) {
   for (const float beta : {NAN, INFINITY, -INFINITY}) {
     expect(SLUICE_ERROR_INVALID_BETA, swish(beta), separate_views(silu()));
+    expect(SLUICE_ERROR_INVALID_BETA, swish_backward(beta), separate_views(silu_backward()));
     expect(SLUICE_ERROR_INVALID_BETA, swiglu("", {beta, 7, 7, 0}), separate_views(swiglu()));
   }
   for (const sluice_gating &gating :
@@ -91,6 +92,8 @@ TEST_P(Refusals, Parameters) {
         sluice_gating{1, 7, -7, 0}, sluice_gating{1, 7, 7, NAN},
         sluice_gating{1, 7, 7, INFINITY}}) {
     expect(SLUICE_ERROR_INVALID_GATING, swiglu("", gating), separate_views(swiglu()));
+    expect(SLUICE_ERROR_INVALID_GATING, swiglu_backward("", gating),
+           separate_views(swiglu_backward()));
   }
 }
 
@@ -101,6 +104,9 @@ TEST_P(Refusals, Overlaps) {
   expect(SLUICE_ERROR_OVERLAP, silu(), {x, {&memory, 4, 8, 1, 4, 0}});
   expect(SLUICE_ERROR_OVERLAP, silu(), {{&memory, 4, 8, 0, 1, 0}, x});
   expect(SLUICE_ERROR_OVERLAP, swiglu(), {x, {&memory, 4, 8, 8, 1, 8}, x});
+  const View apart{&memory, 4, 8, 8, 1, 64};
+  expect(SLUICE_ERROR_OVERLAP, swiglu_backward(), {x, x, x, apart, apart});
+  expect(SLUICE_ERROR_OVERLAP, swiglu_backward(), {x, x, x, x, x});
   expect(SLUICE_ERROR_SELF_OVERLAP, silu(), {x, {&memory, 4, 8, 7, 1, 64}});
   expect(SLUICE_ERROR_SELF_OVERLAP, silu(), {x, {&memory, 4, 8, 0, 1, 64}});
   expect(SLUICE_ERROR_SELF_OVERLAP, silu(), {x, {&memory, 4, 8, 8, 0, 64}});

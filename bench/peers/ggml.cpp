@@ -19,18 +19,22 @@ Runner prepare(const Workload &work) {
   if (ggml_cpu_has_avx512() != 0 && measured_target() != "avx512") {
     throw Unsupported("this build cannot be held below AVX-512");
   }
-  return repeating([&work, gated = op == "swiglu"] {
+  // As ggml's graph does, threads take whole rows.
+  const auto row_of = [&work, gated = op == "swiglu"](int64_t row) {
     const auto cols = static_cast<int>(work.cell.cols);
-    for (int64_t row = 0; row < work.cell.rows; ++row) {
-      const auto at = [&](int k) {
-        return reinterpret_cast<float *>(work.start(k)) + row * work.views[k].row_stride;
-      };
-      if (gated) {
-        ggml_vec_swiglu_f32(cols, at(2), at(0), at(1));
-      } else {
-        ggml_vec_silu_f32(cols, at(1), at(0));
-      }
+    const auto at = [&](int k) {
+      return reinterpret_cast<float *>(work.start(k)) + row * work.views[k].row_stride;
+    };
+    if (gated) return ggml_vec_swiglu_f32(cols, at(2), at(0), at(1));
+    ggml_vec_silu_f32(cols, at(1), at(0));
+  };
+  return repeating([row_of, rows = work.cell.rows, threads = work.cell.threads] {
+    if (threads == 1 || rows == 1) {
+      for (int64_t row = 0; row < rows; ++row) row_of(row);
+      return;
     }
+#pragma omp parallel for num_threads(threads)
+    for (int64_t row = 0; row < rows; ++row) row_of(row);
   });
 }
 

@@ -47,6 +47,16 @@ class Program {
         {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
   }
 
+  void swish_backward(float beta, int x, int dy, int dx) {
+    const dnnl::eltwise_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training,
+                                                        algorithm::eltwise_swish, layout_, layout_,
+                                                        beta, 0.0F, {}, true);
+    if (!forward) throw Unsupported("it has no code for this type on this CPU");
+    add(dnnl::eltwise_backward::primitive_desc(engine(), algorithm::eltwise_swish, layout_, layout_,
+                                               layout_, beta, 0.0F, forward, {}, true),
+        {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}, {DNNL_ARG_DIFF_SRC, dx}});
+  }
+
   void multiply(int a, int b, int y) {
     add(dnnl::binary::primitive_desc(engine(), algorithm::binary_mul, layout_, layout_, layout_, {},
                                      true),
@@ -66,6 +76,12 @@ class Program {
          {DNNL_ARG_SRC_1, gate},
          {DNNL_ARG_ATTR_MULTIPLE_POST_OP(1) | DNNL_ARG_SRC_1, up},
          {DNNL_ARG_DST, y}});
+  }
+
+  void swiglu(int gate, int up, int y, bool fused) {
+    if (fused) return fused_swiglu(gate, up, y);
+    swish(1, gate, y);
+    multiply(y, up, y);
   }
 
   void operator()() const {
@@ -91,17 +107,20 @@ class Program {
 };
 
 Runner prepare(const Workload &work, bool fused) {
-  omp_set_num_threads(1);
+  omp_set_num_threads(work.cell.threads);
   if (!work.is_dense()) throw Unsupported("its JIT kernels take dense tensors only");
-  const std::string &op = work.cell.op->name;
+  const std::string &op = work.cell.name;
   Program program(work);
-  if (op == "swiglu" && fused) {
-    program.fused_swiglu(0, 1, 2);
-  } else if (op == "swiglu") {
-    program.swish(1, 0, 2);
-    program.multiply(2, 1, 2);
+  if (op == "swiglu") {
+    program.swiglu(0, 1, 2, fused);
   } else if ((op == "silu" || op == "swish") && !fused) {
     program.swish(op == "silu" ? 1 : testing::kSwishBeta, 0, 1);
+  } else if ((op == "silu_backward" || op == "swish_backward") && !fused) {
+    program.swish_backward(op == "silu_backward" ? 1 : testing::kSwishBeta, 0, 1, 2);
+  } else if (op == "swiglu_backward") {
+    program.multiply(1, 2, 3);
+    program.swish_backward(1, 0, 3, 3);
+    program.swiglu(0, 2, 4, fused);
   } else {
     throw Unsupported("no such operation");
   }

@@ -52,7 +52,7 @@ Runner prepare(const Workload &work) {
     check_driver(CL(clBuildProgram)(program, 1, &gpu.device, options.c_str(), nullptr, nullptr),
                  "clBuildProgram");
   }
-  cl_kernel kernel = CL(clCreateKernel)(program, work.cell.op->name.c_str(), nullptr);
+  cl_kernel kernel = CL(clCreateKernel)(program, work.cell.name.c_str(), nullptr);
   if (kernel == nullptr) throw Unsupported("no such operation");
   for (size_t k = 0; k < work.views.size(); ++k) {
     CL(clSetKernelArg)(kernel, k, sizeof(void *), static_cast<const void *>(&work.views[k].data));

@@ -8,7 +8,10 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/mul.h>
 #include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/sigmoid_backward.h>
 #include <ATen/ops/silu.h>
+#include <ATen/ops/silu_backward.h>
+#include <ATen/ops/sum.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/version.h>
 
@@ -28,11 +31,11 @@ std::vector<at::Tensor> tensors(const Workload &work) {
 }
 
 Runner eager(const Workload &work) {
-  at::set_num_threads(1);
+  at::set_num_threads(work.cell.threads);
   std::vector<at::Tensor> t = tensors(work);
-  const std::string &op = work.cell.op->name;
-  const auto swish = [beta = at::scalar_tensor(testing::kSwishBeta)](const at::Tensor &x,
-                                                                     at::Tensor &y) {
+  const std::string &op = work.cell.name;
+  const at::Tensor beta = at::scalar_tensor(testing::kSwishBeta);
+  const auto swish = [beta](const at::Tensor &x, at::Tensor &y) {
     at::mul_out(y, x, beta).sigmoid_().mul_(x);
   };
   if (op == "silu") return repeating([t]() mutable { at::silu_out(t[1], t[0]); });
@@ -43,6 +46,26 @@ Runner eager(const Workload &work) {
       swish(at::clamp_out(clamped, t[0], std::nullopt, 7), t[2]);
       t[2].mul_(at::clamp_out(clamped, t[1], -7, 7).add_(1));
     });
+  }
+  if (op == "silu_backward")
+    return repeating([t]() mutable { at::silu_backward_out(t[2], t[1], t[0]); });
+  if (op == "swiglu_backward") {
+    return repeating([t]() mutable {
+      at::silu_backward_out(t[3], at::mul_out(t[3], t[1], t[2]), t[0]);
+      at::silu_out(t[4], t[0]).mul_(t[2]);
+    });
+  }
+  if (op == "swish_backward") {
+    return repeating(
+        [t, beta]() mutable { at::silu_backward_out(t[2], t[1], at::mul_out(t[2], t[0], beta)); });
+  }
+  if (op == "learnable_swish_backward") {
+    return repeating(
+        [t, beta, scaled = at::empty_like(t[0]), terms = at::empty_like(t[0])]() mutable {
+          at::silu_backward_out(t[2], t[1], at::mul_out(scaled, t[0], beta));
+          at::sum(at::sigmoid_backward_out(terms, at::mul_out(terms, t[1], t[0]), scaled.sigmoid_())
+                      .mul_(t[0]));
+        });
   }
   throw Unsupported("no such operation");
 }

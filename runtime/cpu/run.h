@@ -1,27 +1,42 @@
 #pragma once
 
-#include <cstddef>
-
 #include "runtime/call.h"
+#include "runtime/cpu/settings.h"
+#include "runtime/op.h"
 
 namespace sluice {
+
+// An op with its kernels for one target and type.
+struct CpuOp {
+  const Op &op;
+  const CpuVariants &variants;
+};
 
 // A row of at least this many bytes repays starting its tiles on a cache line.
 inline constexpr int64_t kLongRowBytes = 4096;
 
-// Covers a call with the kernels of one op, type and target, on the calling thread.
-void run_on_cpu(const CpuVariants &variants, const Call &call, size_t streaming_threshold);
+inline std::byte *pointer_to(const Operand &operand) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): operands are addresses for every back end
+  return reinterpret_cast<std::byte *>(static_cast<uintptr_t>(operand.address));
+}
 
-// The kernel that can take the whole of a short, dense call, if there is one. Planning anything
-// more takes as long as such a call does.
+void run_on_cpu(CpuOp op, const Call &call, const CpuSettings &settings);
+
+// Runs part of a call's first batch, on this thread and through the cache.
+void run_region(CpuOp op, const Call &call, const Region &region);
+
+// Runs a short, dense call if one kernel can take it whole. Planning anything more takes as long as
+// such a call does.
 template <size_t Count>
-[[gnu::always_inline]] inline KernelFunction *single_kernel(const CpuRoles &dense,
-                                                            const Call &call) {
+[[gnu::always_inline]] inline bool run_if_small(CpuOp op, const Call &call) {
+  const CpuRoles &dense = op.variants[kDense];
   const CpuKernel &kernel = dense[call.cols < dense[kBody].tile ? kEdge : kBody];
-  bool fits = call.rows == 1 && call.cols * call.element_size < kLongRowBytes &&
+  bool fits = call.rows == 1 && call.cols * call.sizes[0] < kLongRowBytes &&
               (call.cols & (kernel.tile - 1)) == 0;
   for (size_t i = 0; i < Count; ++i) fits = fits && call.operands[i].col_stride == 1;
-  return fits ? kernel.run : nullptr;
+  if (fits)
+    kernel.run(call.operands.data(), static_cast<int32_t>(call.cols), 1, call.parameters.data());
+  return fits;
 }
 
 }  // namespace sluice

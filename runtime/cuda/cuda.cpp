@@ -54,18 +54,18 @@ class Cuda final : public Device {
   sluice_status run(const Op &op, const Call &call, const DeviceMemory & /*memory*/) override {
     // The GPU would fault, which ruins the whole context.
     for (int i = 0; i < call.operand_count; ++i) {
-      if ((call.operands[i].address & (call.element_size - 1)) != 0) return SLUICE_ERROR_MISALIGNED;
+      if ((call.operands[i].address & (call.sizes[i] - 1)) != 0) return SLUICE_ERROR_MISALIGNED;
     }
     const CurrentContext current(driver_, context_);
     if (current.result != 0) return checked(current.result);
     const auto &functions = loaded_[op.index].functions[call.dtype - 1];
-    return for_each_launch(
-        device_ops::cuda[op.index].kernels[call.dtype - 1], call, kWideBytes, [&](Launch &launch) {
-          void *argument = &launch.arguments;
-          return checked(driver_.launch(functions[launch.variant], launch.blocks[0],
-                                        launch.blocks[1], 1, launch.threads[0], launch.threads[1],
-                                        1, 0, stream, &argument, nullptr));
-        });
+    const LaunchPlan plan(op, device_ops::cuda[op.index].kernels[call.dtype - 1], call, kWideBytes);
+    return plan.for_each([&](Launch &launch) {
+      void *argument = &launch.arguments;
+      const auto [x, y, z] = launch.blocks;
+      return checked(driver_.launch(functions[launch.variant], x, y, z, launch.threads[0],
+                                    launch.threads[1], 1, 0, stream, &argument, nullptr));
+    });
   }
 
   void release() override {
@@ -91,6 +91,7 @@ class Cuda final : public Device {
     loaded.module = module;
     for (int type = 0; type < kElementTypeCount; ++type) {
       for (int variant = 0; variant <= kStrided && result == 0; ++variant) {
+        if (op.kernels[type][variant].name == nullptr) continue;
         result = driver_.find_function(&loaded.functions[type][variant], module,
                                        op.kernels[type][variant].name);
       }

@@ -5,87 +5,127 @@
 #include <bit>
 
 #include "runtime/call.h"
+#include "runtime/op.h"
 
 namespace sluice {
 
 struct Launch {
   DeviceVariant variant;
   DeviceArguments arguments;
-  std::array<uint32_t, 2> blocks, threads;  // across the columns, then down the rows
+  std::array<uint32_t, 3> blocks;   // across the columns, down the rows, through the batches
+  std::array<uint32_t, 2> threads;  // of a block
 };
 
-namespace launching {
+using DeviceVariants = std::array<DeviceKernel, kDeviceVariantCount>;
 
-inline constexpr int64_t kMaxBlockRows = 65535;  // CUDA's limit
+class LaunchPlan {
+ public:
+  // The wide kernel needs rows aligned to `alignment`.
+  LaunchPlan(const Op &op, const DeviceVariants &kernels, const Call &call, uint64_t alignment)
+      : call_(call),
+        sums_(op.sums_last_output ? call.partial_sums : PartialSums{}),
+        is_sum_(op.sums_last_output),
+        variant_(!is_sum_ && is_wide(alignment) ? kWide : kStrided),
+        kernel_(kernels[variant_]) {}
 
-constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
-inline DeviceVariant variant_for(const Call &call, uint64_t alignment) {
-  for (int i = 0; i < call.operand_count; ++i) {
-    const auto &[address, row_stride, col_stride] = call.operands[i];
-    const uint64_t row_bytes = call.rows == 1 ? 0 : row_stride * call.element_size;
-    if (col_stride != 1 || ((address | row_bytes) & (alignment - 1)) != 0) return kStrided;
-  }
-  return kWide;
-}
-
-// How many steps of `stride` keep an index within its share of the limit: `count`, or else a number
-// that keeps the next launch as aligned as this one.
-inline int64_t steps_within_limit(int64_t count, int64_t stride) {
-  constexpr int64_t kShare = kIndexLimit / 2;
-  if (count <= kShare && (count - 1) * stride < kShare) return count;
-  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(divide_up(kShare, stride))));
-}
-
-// Short rows share a block. There are few shapes, because some drivers compile a kernel for each.
-inline std::array<uint32_t, 2> block_shape(int64_t row_threads, int64_t rows, uint32_t size) {
-  uint32_t across = size;
-  while (rows > 1 && across >= 16 && row_threads <= across / 2) across /= 4;
-  return {across, size / across};
-}
-
-}  // namespace launching
-
-// Calls `submit(launch)` until one fails. The wide kernel needs rows aligned to `alignment`.
-template <typename Submit>
-sluice_status for_each_launch(const std::array<DeviceKernel, kDeviceVariantCount> &kernels,
-                              const Call &call, uint64_t alignment, Submit submit) {
-  using namespace launching;
-  Launch launch{.variant = variant_for(call, alignment)};
-  const DeviceKernel &kernel = kernels[launch.variant];
-  std::ranges::copy(call.parameters, launch.arguments.parameters.begin());
-
-  int64_t row_stride = 1;
-  int64_t col_stride = 1;
-  for (int i = 0; i < call.operand_count; ++i) {
-    row_stride = std::max(row_stride, call.operands[i].row_stride);
-    col_stride = std::max(col_stride, call.operands[i].col_stride);
-  }
-  const int64_t most_cols = steps_within_limit(call.cols, col_stride);
-  launch.threads = block_shape(divide_up(most_cols, kernel.tile) * kernel.threads, call.rows,
-                               kernel.block_threads);
-  const int64_t most_rows =
-      std::min(steps_within_limit(call.rows, row_stride), kMaxBlockRows * launch.threads[1]);
-
-  for (int64_t row = 0; row < call.rows; row += most_rows) {
-    for (int64_t col = 0; col < call.cols; col += most_cols) {
-      const int64_t rows = std::min(most_rows, call.rows - row);
-      const int64_t cols = std::min(most_cols, call.cols - col);
-      for (int i = 0; i < call.operand_count; ++i) {
-        Operand &operand = launch.arguments.operands[i] = call.operand_at(i, row, col);
-        // A stride too long for 32 bits is never stepped.
-        if (rows == 1) operand.row_stride = 0;
-        if (cols == 1) operand.col_stride = 0;
-      }
-      launch.arguments.rows = static_cast<int32_t>(rows);
-      launch.arguments.cols = static_cast<int32_t>(cols);
-      const int64_t row_threads = divide_up(cols, kernel.tile) * kernel.threads;
-      launch.blocks = {static_cast<uint32_t>(divide_up(row_threads, launch.threads[0])),
-                       static_cast<uint32_t>(divide_up(rows, launch.threads[1]))};
-      if (const sluice_status status = submit(launch); status != SLUICE_OK) return status;
+  // Calls `submit(launch)` until one fails.
+  template <typename Submit>
+  sluice_status for_each(Submit submit) const {
+    int64_t row_stride = 1;
+    int64_t col_stride = 1;
+    for (int i = 0; i < call_.operand_count; ++i) {
+      row_stride = std::max(row_stride, call_.operands[i].row_stride);
+      col_stride = std::max(col_stride, call_.operands[i].col_stride);
     }
+    // A sum of no rows still has its zeros to store.
+    const int64_t all_rows = std::max<int64_t>(call_.rows, 1);
+    const int64_t most_cols = steps_within_limit(call_.cols, col_stride);
+    Launch launch{.variant = variant_,
+                  .threads = block_shape(threads_across(most_cols), threads_down(all_rows))};
+    std::ranges::copy(call_.parameters, launch.arguments.parameters.begin());
+    int64_t most_rows = steps_within_limit(all_rows, row_stride);
+    if (sums_.row_threads == 0) most_rows = std::min(most_rows, kMaxBlocks * launch.threads[1]);
+
+    for (int64_t batch = 0; batch < call_.batches; batch += kMaxBlocks) {
+      launch.blocks[2] = static_cast<uint32_t>(std::min(kMaxBlocks, call_.batches - batch));
+      for (int64_t row = 0; row < all_rows; row += most_rows) {
+        for (int64_t col = 0; col < call_.cols; col += most_cols) {
+          aim(launch, batch,
+              {row, std::min(most_rows, call_.rows - row), col,
+               std::min(most_cols, call_.cols - col)});
+          if (const sluice_status status = submit(launch); status != SLUICE_OK) return status;
+        }
+      }
+    }
+    return SLUICE_OK;
   }
-  return SLUICE_OK;
-}
+
+ private:
+  static constexpr int64_t kMaxBlocks = 65535;  // CUDA's limit, in y and in z
+
+  [[nodiscard]] bool is_wide(uint64_t alignment) const {
+    for (int i = 0; i < call_.operand_count; ++i) {
+      const auto &[address, row_stride, col_stride, batch_stride] = call_.operands[i];
+      const uint64_t steps = ((call_.rows == 1 ? 0 : row_stride) | batch_stride) * call_.sizes[i];
+      if (col_stride != 1 || ((address | steps) & (alignment - 1)) != 0) return false;
+    }
+    return true;
+  }
+
+  // How many steps of `stride` keep an index within its share of the limit: `count`, or else a
+  // number that keeps the next launch as aligned as this one.
+  static int64_t steps_within_limit(int64_t count, int64_t stride) {
+    constexpr int64_t kShare = kIndexLimit / 2;
+    if (count <= kShare && stride <= kShare && (count - 1) * stride < kShare) return count;
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(divide_up(kShare, stride))));
+  }
+
+  [[nodiscard]] int64_t threads_across(int64_t cols) const {
+    return sums_.col_threads > 0 ? sums_.col_threads
+                                 : divide_up(cols, kernel_.tile) * kernel_.threads;
+  }
+  [[nodiscard]] int64_t threads_down(int64_t rows) const {
+    return sums_.row_threads > 0 ? sums_.row_threads : rows;
+  }
+
+  // Short rows share a block. There are few shapes, because some drivers compile a kernel for each.
+  [[nodiscard]] std::array<uint32_t, 2> block_shape(int64_t across, int64_t down) const {
+    const auto size = static_cast<uint32_t>(kernel_.block_threads);
+    uint32_t width = size;
+    while (down > 1 && width >= 16 && across <= width / 2) width /= 4;
+    return {width, size / width};
+  }
+
+  void aim(Launch &launch, int64_t batch, const Region &region) const {
+    DeviceArguments &arguments = launch.arguments;
+    const int64_t across = threads_across(region.cols);
+    const int64_t down = threads_down(region.rows);
+    for (int i = 0; i < call_.operand_count; ++i) {
+      // Every launch along a summed dimension adds to the same partial sums.
+      const bool is_partial = is_sum_ && i == call_.operand_count - 1;
+      Operand &operand = arguments.operands[i] =
+          call_.operand_at(i, is_partial && sums_.row_threads > 0 ? 0 : region.row,
+                           is_partial && sums_.col_threads > 0 ? 0 : region.col, batch);
+      // A stride too long for 32 bits is never stepped.
+      if (operand.row_stride >= kIndexLimit) operand.row_stride = 0;
+      if (operand.col_stride >= kIndexLimit) operand.col_stride = 0;
+    }
+    arguments.rows = static_cast<int32_t>(region.rows);
+    arguments.cols = static_cast<int32_t>(region.cols);
+    arguments.col_threads = static_cast<int32_t>(across);
+    arguments.row_threads = static_cast<int32_t>(down);
+    arguments.continues =
+        (sums_.row_threads > 0 && region.row > 0) || (sums_.col_threads > 0 && region.col > 0) ? 1
+                                                                                               : 0;
+    launch.blocks[0] = static_cast<uint32_t>(divide_up(across, launch.threads[0]));
+    launch.blocks[1] = static_cast<uint32_t>(divide_up(down, launch.threads[1]));
+  }
+
+  const Call &call_;
+  PartialSums sums_;
+  bool is_sum_;
+  DeviceVariant variant_;
+  const DeviceKernel &kernel_;
+};
 
 }  // namespace sluice

@@ -69,24 +69,24 @@ class OpenCl final : public Device {
     const BuiltOp &built = built_[op.index];
     // A kernel object holds its arguments, so only one thread can use it at a time.
     pthread_mutex_lock(&mutex_);
-    const sluice_status status = for_each_launch(
-        built.shapes[call.dtype - 1], call, is_cpu_ ? 1 : kWideBytes, [&](Launch launch) {
-          void *kernel = built.kernels[call.dtype - 1][launch.variant];
-          int result = 0;
-          for (int i = 0; i < call.operand_count && result == 0; ++i) {
-            launch.arguments.operands[i].address -= memory.placements[i].begin;
-            result = cl_.set_argument(kernel, i + 1, sizeof(void *),
-                                      static_cast<const void *>(&memory.handles[i]));
-          }
-          if (result == 0)
-            result = cl_.set_argument(kernel, 0, sizeof(DeviceArguments), &launch.arguments);
-          const std::array<size_t, 2> local{launch.threads[0], launch.threads[1]};
-          const std::array<size_t, 2> global{local[0] * launch.blocks[0],
-                                             local[1] * launch.blocks[1]};
-          if (result != 0) return checked(result);
-          return checked(cl_.enqueue(queue_, kernel, 2, nullptr, global.data(), local.data(), 0,
-                                     nullptr, nullptr));
-        });
+    const LaunchPlan plan(op, built.shapes[call.dtype - 1], call, is_cpu_ ? 1 : kWideBytes);
+    const sluice_status status = plan.for_each([&](Launch launch) {
+      void *kernel = built.kernels[call.dtype - 1][launch.variant];
+      int result = 0;
+      for (int i = 0; i < call.operand_count && result == 0; ++i) {
+        launch.arguments.operands[i].address -= memory.placements[i].begin;
+        result = cl_.set_argument(kernel, i + 1, sizeof(void *),
+                                  static_cast<const void *>(&memory.handles[i]));
+      }
+      if (result == 0)
+        result = cl_.set_argument(kernel, 0, sizeof(DeviceArguments), &launch.arguments);
+      const std::array<size_t, 3> local{launch.threads[0], launch.threads[1], 1};
+      const std::array<size_t, 3> global{local[0] * launch.blocks[0], local[1] * launch.blocks[1],
+                                         launch.blocks[2]};
+      if (result != 0) return checked(result);
+      return checked(cl_.enqueue(queue_, kernel, 3, nullptr, global.data(), local.data(), 0,
+                                 nullptr, nullptr));
+    });
     pthread_mutex_unlock(&mutex_);
     return status;
   }
@@ -122,6 +122,7 @@ class OpenCl final : public Device {
       if (is_cpu_) built.shapes[type][kWide] = op.kernels[type][kWideOnCpu];
       for (const DeviceVariant variant : {kWide, kStrided}) {
         DeviceKernel &shape = built.shapes[type][variant];
+        if (shape.name == nullptr) continue;
         void *kernel = built.kernels[type][variant] =
             cl_.create_kernel(built.program, shape.name, nullptr);
         size_t largest = 0;
@@ -138,7 +139,7 @@ class OpenCl final : public Device {
 
   const void *whole_buffer(const void *buffer) const {
     void *parent = nullptr;
-    query(cl_.memory_info, buffer, Cl::kMemParent, parent);
+    if (buffer != nullptr) query(cl_.memory_info, buffer, Cl::kMemParent, parent);
     return parent == nullptr ? buffer : parent;
   }
 

@@ -56,16 +56,16 @@ class AlignAccesses : public IRMutator {
   int bytes_;
 };
 
-class DensifyLoads : public IRMutator {
+class DensifyAccesses : public IRMutator {
  public:
-  explicit DensifyLoads(int register_bytes) : bytes_(register_bytes) {}
+  explicit DensifyAccesses(int register_bytes) : bytes_(register_bytes) {}
 
  protected:
   using IRMutator::visit;
   Expr visit(const Load *load) override {
     const auto *ramp = load->index.as<Ramp>();
     if (ramp == nullptr || !is_const(ramp->stride, 2)) return IRMutator::visit(load);
-    const int lanes = bytes_ / load->type.bytes();
+    const int lanes = std::min(ramp->lanes, bytes_ / load->type.bytes());
     const auto dense = [&](int first) {
       return Load::make(load->type.with_lanes(lanes), load->name,
                         Ramp::make(ramp->base + first, 1, lanes), {}, load->param,
@@ -78,6 +78,17 @@ class DensifyLoads : public IRMutator {
       registers.push_back(Shuffle::make({dense(2 * begin), dense(2 * begin + lanes - 1)}, picks));
     }
     return Shuffle::make_concat(registers);
+  }
+
+  Stmt visit(const Block *block) override {
+    const auto *first = block->first.as<Store>();
+    const auto *second = block->rest.as<Store>();
+    const auto *ramp = first == nullptr ? nullptr : first->index.as<Ramp>();
+    if (second == nullptr || ramp == nullptr || !is_const(ramp->stride, 2))
+      return IRMutator::visit(block);
+    return Store::make(first->name, Shuffle::make_interleave({first->value, second->value}),
+                       Ramp::make(ramp->base, 1, 2 * ramp->lanes), first->param,
+                       const_true(2 * ramp->lanes), {});
   }
 
  private:
@@ -134,8 +145,32 @@ Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead) {
   return prefetches;
 }
 
-Stmt densify_loads(const Stmt &body, int register_bytes) {
-  return DensifyLoads(register_bytes).mutate(body);
+Stmt densify_accesses(const Stmt &body, int register_bytes) {
+  return DensifyAccesses(register_bytes).mutate(body);
+}
+
+Stmt add_to_doubles(const Stmt &body, const std::string &buffer) {
+  return replace_stores(body, buffer, [&](const Store &store) {
+    const Type sums = Float(64, store.value.type().lanes());
+    const Expr before = Load::make(sums, buffer, store.index, {}, {}, store.predicate, {});
+    return Store::make(buffer, before + cast(sums, store.value), store.index, {}, store.predicate,
+                       {});
+  });
+}
+
+Stmt replace_stores(const Stmt &body, const std::string &buffer,
+                    const std::function<Stmt(const Store &)> &replace) {
+  struct Replace : IRMutator {
+    std::string buffer;
+    std::function<Stmt(const Store &)> replace;
+    using IRMutator::visit;
+    Stmt visit(const Store *store) override {
+      return store->name == buffer ? replace(*store) : store;
+    }
+  } mutator;
+  mutator.buffer = buffer;
+  mutator.replace = replace;
+  return mutator.mutate(body);
 }
 
 Stmt align_accesses(const Stmt &body, Bridge &bridge, int bytes) {

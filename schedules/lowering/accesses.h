@@ -10,9 +10,18 @@ namespace sluice {
 // directive gives the non-temporal hint, which measures slower than no prefetch at all.
 Halide::Internal::Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead);
 
-// Turns each load of stride 2 into two dense loads and a shuffle, per register. The second load
-// overlaps the first, so that nothing is read past the last element.
-Halide::Internal::Stmt densify_loads(const Halide::Internal::Stmt &body, int register_bytes);
+// Makes accesses of stride 2 dense. A load becomes two and a shuffle for each register, the second
+// overlapping the first so that nothing is read past the last element. A pair of stores becomes
+// one, which takes the second output to follow the first by one element.
+Halide::Internal::Stmt densify_accesses(const Halide::Internal::Stmt &body, int register_bytes);
+
+Halide::Internal::Stmt replace_stores(
+    const Halide::Internal::Stmt &body, const std::string &buffer,
+    const std::function<Halide::Internal::Stmt(const Halide::Internal::Store &)> &replace);
+
+// Adds what was stored in `buffer` to the doubles that it holds instead.
+Halide::Internal::Stmt add_to_doubles(const Halide::Internal::Stmt &body,
+                                      const std::string &buffer);
 
 // Promises that each dense vector starts on a multiple of its size, or of `bytes` if that is less.
 Halide::Internal::Stmt align_accesses(const Halide::Internal::Stmt &body, Bridge &bridge,

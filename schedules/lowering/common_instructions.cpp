@@ -59,6 +59,19 @@ Expr narrow_pairs(const Exprs &args) {
   return Shuffle::make({halves(0, 16), halves(lanes / 2, 0)}, blend);
 }
 
+// f32 operands beside paired ones take the same order: even lanes, then odd.
+Expr split_pairs(const Exprs &args) {
+  const int half = args[0].type().lanes() / 2;
+  return Shuffle::make_concat(
+      {Shuffle::make_slice(args[0], 0, 2, half), Shuffle::make_slice(args[0], 1, 2, half)});
+}
+
+Expr join_pairs(const Exprs &args) {
+  const int half = args[0].type().lanes() / 2;
+  return Shuffle::make_interleave(
+      {Shuffle::make_slice(args[0], 0, 1, half), Shuffle::make_slice(args[0], half, 1, half)});
+}
+
 }  // namespace
 
 // Ties go away from zero: the value is already an approximation, so ties-to-even would buy nothing
@@ -143,12 +156,14 @@ Selector select_range_test(int register_bytes) {
   };
 }
 
-Selector select_paired_bf16(int f32_lanes) {
-  return [lanes = 2 * f32_lanes](Bridge &, Primitive which, const Exprs &args) -> Expr {
-    if (args[0].type().lanes() % lanes != 0) return {};
+Selector select_paired_bf16(Element element, int f32_lanes) {
+  return [element, lanes = 2 * f32_lanes](Bridge &, Primitive which, const Exprs &args) -> Expr {
+    if (element != Element::bf16 || args[0].type().lanes() % lanes != 0) return {};
     switch (which) {
       case Primitive::widen_bf16: return per_register(lanes, args, widen_pairs);
       case Primitive::narrow_bf16: return per_register(lanes, args, narrow_pairs);
+      case Primitive::widen_f32: return per_register(lanes, args, split_pairs);
+      case Primitive::narrow_f32: return per_register(lanes, args, join_pairs);
       default: return {};
     }
   };

@@ -15,13 +15,10 @@ Expr load(const Type &type, const std::string &array, size_t index) {
   return Load::make(type, array, static_cast<int>(index), {}, {}, const_true(), {});
 }
 
-Expr operand_field(size_t operand, size_t offset) {
-  return load(Int(64), "operands", (operand * sizeof(Operand) + offset) / sizeof(int64_t));
-}
-
 class ReplaceBufferQueries : public IRMutator {
  public:
   ArgumentSource source;
+  std::vector<int> sizes;
   std::map<std::string, size_t> operands;  // by the name of the halide_buffer_t
 
  protected:
@@ -37,7 +34,7 @@ class ReplaceBufferQueries : public IRMutator {
     if (buffer == nullptr || !operands.contains(buffer->name)) return IRMutator::visit(call);
     const size_t operand = operands.at(buffer->name);
     if (call->name == Call::buffer_get_host) {
-      return source.address(operand);
+      return source.address(operand, sizes.at(operand));
     }
     const bool is_col = call->args.size() > 1 && is_const_zero(call->args[1]);
     if (call->name == Call::buffer_get_extent) {
@@ -55,10 +52,14 @@ LoweredArgument scalar_argument(const std::string &name, const Type &type) {
 
 }  // namespace
 
+Expr operand_field(size_t operand, size_t offset) {
+  return load(Int(64), "operands", (operand * sizeof(Operand) + offset) / sizeof(int64_t));
+}
+
 ArgumentSource kernel_function_arguments() {
   return {
       .address =
-          [](size_t operand) {
+          [](size_t operand, int /*element_size*/) {
             return reinterpret(Handle(),
                                cast<uint64_t>(operand_field(operand, offsetof(Operand, address))));
           },
@@ -79,6 +80,7 @@ Stmt bind_arguments(const LoweredFunc &lowered, const ArgumentSource &source) {
   size_t parameters = 0;
   for (const LoweredArgument &arg : lowered.args) {
     if (arg.is_buffer()) {
+      replace.sizes.push_back(arg.type.bytes());
       replace.operands.emplace(arg.name + ".buffer", replace.operands.size());
     } else {
       body = LetStmt::make(arg.name, source.parameter(parameters++), body);

@@ -10,10 +10,14 @@ namespace sluice {
 
 // Where a kernel finds its arguments. It also uses the variables `cols` and `rows`.
 struct ArgumentSource {
-  std::function<Halide::Expr(size_t operand)> address;  // undefined if buffers keep their names
+  std::function<Halide::Expr(size_t operand, int element_size)>
+      address;  // undefined if buffers keep their names
   std::function<Halide::Expr(size_t operand, bool of_cols)> stride;
   std::function<Halide::Expr(size_t index)> parameter;
 };
+
+// Fields of the array that a KernelFunction's `operands` points to.
+Halide::Expr operand_field(size_t operand, size_t offset);
 
 // The arrays of a KernelFunction.
 ArgumentSource kernel_function_arguments();

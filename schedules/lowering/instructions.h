@@ -37,7 +37,7 @@ Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args);
 // Makes a tile's all_below with one comparison, in a register of this size.
 Selector select_range_test(int register_bytes);
 // Treats a register of bf16 as 32-bit pairs, which widens it without moving anything across lanes.
-Selector select_paired_bf16(int f32_lanes);
+Selector select_paired_bf16(Element element, int f32_lanes);
 
 // Combines the slices of `lanes` lanes that make up a vector.
 Expr fold(const Expr &vector, int lanes, Expr (*combine)(Expr, Expr));

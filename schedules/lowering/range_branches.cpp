@@ -1,8 +1,5 @@
 #include "schedules/lowering/range_branches.h"
 
-#include <algorithm>
-#include <ranges>
-
 #include "generators/primitives.h"
 
 namespace sluice {
@@ -14,13 +11,9 @@ using namespace Halide::Internal;
 bool is_uniform(const Expr &vector) { return vector.as<Broadcast>() != nullptr; }
 
 std::vector<Expr> range_tests(const Tile &tile) {
-  std::vector<Expr> tests = tile.find([](const Expr &expr) {
+  return tile.find([](const Expr &expr) {
     return expr.as<Call>() != nullptr && primitive_of(expr.as<Call>()) == Primitive::all_below;
   });
-  // Ordinary values are those below a limit; saturated ones have the limit below them.
-  std::ranges::stable_partition(
-      tests, [](const Expr &test) { return is_uniform(test.as<Call>()->args[1]); });
-  return tests;
 }
 
 Stmt sparing_registers(Tile tile, int lanes) {
@@ -33,10 +26,20 @@ Stmt sparing_registers(Tile tile, int lanes) {
   return tile.in_steps(lanes);
 }
 
-// The test as one answer for the whole tile.
-Expr passes(const Expr &test) {
-  return common_subexpression_elimination(
-      primitive(Primitive::all_below, Bool(), test.as<Call>()->args));
+// Takes the tile with its tests for ordinary values passed, or else those for extreme ones.
+Stmt branch(Tile tile, bool on_ordinary, const Stmt &otherwise) {
+  Expr passed;
+  for (const Expr &test : range_tests(tile)) {
+    // Ordinary values are below a limit; extreme ones have the limit below them.
+    const std::vector<Expr> &args = test.as<Call>()->args;
+    if (is_uniform(args[1]) != on_ordinary) continue;
+    const Expr answer = primitive(Primitive::all_below, Bool(), args);
+    passed = passed.defined() ? passed && answer : answer;
+    tile = tile.replace(test, make_one(test.type()));
+  }
+  if (!passed.defined()) return otherwise;
+  return IfThenElse::make(common_subexpression_elimination(passed), with_range_guards(tile).code(),
+                          otherwise);
 }
 
 }  // namespace
@@ -47,20 +50,12 @@ Tile with_range_guards(Tile tile) {
 }
 
 Stmt branch_on_range(const Tile &tile, const Branching &how) {
-  std::vector<Expr> tests = range_tests(tile);
-  tests.resize(std::min(tests.size(), how.branches));
+  const Tile guarded = with_range_guards(tile);
   // Masked lanes hold nothing that a branch could be taken on.
-  if (tests.empty() || tile.lanes() == 1 || tile.is_masked()) {
-    return with_range_guards(tile).code();
-  }
-  Stmt code = how.guarded_lanes == 0
-                  ? with_range_guards(tile).code()
-                  : sparing_registers(with_range_guards(tile), how.guarded_lanes);
-  for (const Expr &test : std::views::reverse(tests)) {
-    const Tile passed = with_range_guards(tile.replace(test, make_one(test.type())));
-    code = IfThenElse::make(passes(test), passed.code(), code);
-  }
-  return code;
+  if (tile.lanes() == 1 || tile.is_masked()) return guarded.code();
+  const Stmt general =
+      how.guarded_lanes == 0 ? guarded.code() : sparing_registers(guarded, how.guarded_lanes);
+  return branch(tile, true, how.on_extremes ? branch(tile, false, general) : general);
 }
 
 }  // namespace sluice

@@ -5,7 +5,7 @@
 namespace sluice {
 
 struct Branching {
-  size_t branches;        // the first is for ordinary values, the second for saturated ones
+  bool on_extremes;       // as well as on ordinary values
   int guarded_lanes = 0;  // if not 0, code with range guards loops over this many at a time
 };
 

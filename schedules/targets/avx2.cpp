@@ -12,9 +12,12 @@ CpuTarget describe() {
       .name = "avx2",
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2"),
       .streams = true,
-      .loops = [](Element, bool streaming) { return LoopSchedule{32, streaming ? 8192 : 0}; },
-      .selectors = [](Element) -> std::vector<Selector> {
-        return {select_paired_bf16(kLanes), select_hardware_f16, select_fused};
+      .loops =
+          [](const LoopNeeds &needs) {
+            return LoopSchedule{needs.gradient ? 16 : 32, needs.streaming ? 8192 : 0};
+          },
+      .selectors = [](Element element) -> std::vector<Selector> {
+        return {select_paired_bf16(element, kLanes), select_hardware_f16, select_fused};
       },
   };
 }

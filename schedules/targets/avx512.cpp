@@ -20,9 +20,13 @@ CpuTarget describe() {
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"),
       .masked_edges = true,
       .streams = true,
-      .loops = [](Element, bool streaming) { return LoopSchedule{128, streaming ? 8192 : 0}; },
-      .selectors = [](Element) -> std::vector<Selector> {
-        return {select_avx512, select_paired_bf16(kLanes), select_hardware_f16, select_fused};
+      .loops =
+          [](const LoopNeeds &needs) {
+            return LoopSchedule{needs.gradient ? 64 : 128, needs.streaming ? 8192 : 0};
+          },
+      .selectors = [](Element element) -> std::vector<Selector> {
+        return {select_avx512, select_paired_bf16(element, kLanes), select_hardware_f16,
+                select_fused};
       },
   };
 }

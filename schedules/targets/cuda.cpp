@@ -35,12 +35,25 @@ Expr select_ptx(Bridge &bridge, Primitive which, const Exprs &args) {
   });
 }
 
+Expr special_register(Bridge &bridge, const std::string &name) {
+  return bridge.call(Int(32), "%r = call i32 @llvm.nvvm.read.ptx.sreg." + name + "()", {0});
+}
+
 Expr thread_index(Bridge &bridge, const std::string &axis) {
   const auto read = [&](const std::string &name) {
-    return bridge.call(Int(32),
-                       "%r = call i32 @llvm.nvvm.read.ptx.sreg." + name + "." + axis + "()", {0});
+    return special_register(bridge, name + "." + axis);
   };
   return read("ctaid") * read("ntid") + read("tid");
+}
+
+Expr global_address(Bridge &bridge, size_t operand, int element_size) {
+  const Expr batch = cast<int64_t>(special_register(bridge, "ctaid.z"));
+  return bridge.call(
+      Handle(),
+      "%global = inttoptr i64 %a to ptr addrspace(1)\n"
+      "  %r = addrspacecast ptr addrspace(1) %global to ptr",
+      {operand_field(operand, offsetof(Operand, address)) +
+       operand_field(operand, offsetof(Operand, batch_stride)) * batch * element_size});
 }
 
 // Issues every load ahead of the branch on their values, so that they are all in flight at once.
@@ -51,7 +64,7 @@ Stmt whole_tile(const Tile &original) {
     loads.emplace_back(unique_name("loaded"), load);
     tile = tile.replace(load, Variable::make(load.type(), loads.back().first));
   }
-  Stmt code = branch_on_range(tile, {.branches = 1});
+  Stmt code = branch_on_range(tile, {.on_extremes = false});
   for (const auto &[name, load] : std::views::reverse(loads))
     code = LetStmt::make(name, load, code);
   return code;
@@ -79,12 +92,8 @@ std::string entry(const std::string &symbol) {
 void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &stem) {
   Bridge bridge;
   ArgumentSource arguments = kernel_function_arguments();
-  arguments.address = [&bridge, generic = arguments.address](size_t operand) {
-    const Expr address = reinterpret<uint64_t>(generic(operand));
-    return bridge.call(Handle(),
-                       "%global = inttoptr i64 %a to ptr addrspace(1)\n"
-                       "  %r = addrspacecast ptr addrspace(1) %global to ptr",
-                       {address});
+  arguments.address = [&](size_t operand, int size) {
+    return global_address(bridge, operand, size);
   };
 
   std::vector<LoweredFunc> functions;
@@ -98,6 +107,15 @@ void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &st
     Stmt body = bind_arguments(lowered, arguments);
     body = LetStmt::make("thread_x", thread_index(bridge, "x"), body);
     body = LetStmt::make("thread_y", thread_index(bridge, "y"), body);
+    for (const auto &[name, offset] :
+         {std::pair{"col_threads", offsetof(DeviceArguments, col_threads)},
+          std::pair{"row_threads", offsetof(DeviceArguments, row_threads)},
+          std::pair{"continues", offsetof(DeviceArguments, continues)}}) {
+      body = LetStmt::make(
+          name,
+          Load::make(Int(32), "operands", static_cast<int>(offset / 4), {}, {}, const_true(), {}),
+          body);
+    }
     functions.push_back(kernel_function(kernel.symbol + "_thread", body));
     entries += entry(kernel.symbol);
   }

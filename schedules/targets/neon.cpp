@@ -57,7 +57,7 @@ CpuTarget describe() {
       .name = "neon",
       .halide = Halide::Target("arm-64-linux"),
       .guarded_lanes = kLanes,
-      .loops = [](Element, bool) { return LoopSchedule{16}; },
+      .loops = [](const LoopNeeds &needs) { return LoopSchedule{needs.gradient ? 8 : 16}; },
       .selectors = [](Element) -> std::vector<Selector> {
         return {select_neon,
                 select_reduced_test,

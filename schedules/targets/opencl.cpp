@@ -67,9 +67,10 @@ class Unstrictify : public IRMutator {
 
 // The layout of DeviceArguments.
 std::string argument_types() {
-  return "typedef struct { ulong address; long row_stride, col_stride; } Operand;\n"
+  return "typedef struct { ulong address; long row_stride, col_stride, batch_stride; } Operand;\n"
          "typedef struct { Operand operands[" +
-         std::to_string(kMaxOperands) + "]; int cols, rows; float parameters[" +
+         std::to_string(kMaxOperands) +
+         "]; int cols, rows, col_threads, row_threads, continues, unused; float parameters[" +
          std::to_string(kMaxParameters) + "]; } Arguments;\n";
 }
 
@@ -95,7 +96,9 @@ std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceKernelSpec &kernel)
     arguments.emplace_back(arg.name, true, MemoryType::Auto, arg.type, 2);
     arguments.back().write = arg.is_output();
     buffers << ", __global char *buffer" << index;
-    values << ", (__global void *)(buffer" << index << " + a.operands[" << index << "].address)";
+    values << ", (__global void *)(buffer" << index << " + a.operands[" << index
+           << "].address + get_global_id(2) * a.operands[" << index << "].batch_stride * "
+           << arg.type.bytes() << ")";
   }
   const Stmt body =
       bind_arguments(lowered, {.stride =
@@ -109,8 +112,8 @@ std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceKernelSpec &kernel)
                                      return scalar(Float(32), unique_name("parameter"),
                                                    "a.parameters[" + std::to_string(index) + "]");
                                    }});
-  scalar(Int(32), "cols", "a.cols");
-  scalar(Int(32), "rows", "a.rows");
+  for (const std::string name : {"cols", "rows", "col_threads", "row_threads", "continues"})
+    scalar(Int(32), name, "a." + name);
   scalar(Int(32), "thread_x", "get_global_id(0)");
   scalar(Int(32), "thread_y", "get_global_id(1)");
   printer.add_kernel(Unstrictify().mutate(body), kernel.symbol + "_thread", arguments);

@@ -5,7 +5,7 @@ target_include_directories(cuda_stand_in PRIVATE "${PROJECT_SOURCE_DIR}/runtime/
 target_link_libraries(cuda_stand_in PRIVATE sluice_internal)
 set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
-set(on_stand_in "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}" SLUICE_TEST_REQUIRE=cuda)
+set(on_stand_in "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}" SLUICE_TEST_REQUIRE=cuda SLUICE_TEST_EMULATED=1)
 sluice_add_suite(cuda "*/cuda_*:Cuda.*")
 foreach(type f32 f16 bf16)
   sluice_add_suite(cuda.interpreted.${type} "*/cuda_${type}" ${on_stand_in})

@@ -129,12 +129,17 @@ Action comparison(const Opcode &op) {
   static const std::map<std::string, int> outcomes{
       {"lt", 1},  {"eq", 2},  {"le", 3},   {"gt", 4},   {"ne", 5},   {"ge", 6},   {"num", 7},
       {"nan", 8}, {"ltu", 9}, {"equ", 10}, {"leu", 11}, {"gtu", 12}, {"neu", 13}, {"geu", 14}};
-  if (op.parts.size() != 3 || (op.type().find('f') != std::string::npos && op.type() != "f32"))
-    return {};
+  if (op.parts.size() != 3 || op.type().ends_with("x2") || op.type() == "f64") return {};
   const auto compare = [wanted = outcomes.at(op.parts[1])](auto a, auto b) -> uint64_t {
     const int outcome = (a < b ? 1 : 0) | (a == b ? 2 : 0) | (a > b ? 4 : 0);
     return ((outcome == 0 ? 8 : outcome) & wanted) != 0 ? 1 : 0;
   };
+  if (op.type().ends_with("f16")) {
+    return computing(
+        [=, type = op.type() == "f16" ? kF16 : kBF16](uint64_t a, uint64_t b, uint64_t) {
+          return compare(type.decode(a & 0xffff), type.decode(b & 0xffff));
+        });
+  }
   return computing(
       [=, read = integer_reader(op.type()), kind = op.type()[0]](uint64_t a, uint64_t b, uint64_t) {
         if (kind == 'f') return compare(to_float(a), to_float(b));

@@ -8,18 +8,16 @@
 namespace sluice::testing {
 namespace {
 
-// The first slots: the argument's address, then each of these for x and y.
-constexpr std::array kIndexRegisters{"%ctaid.x", "%ctaid.y", "%ntid.x",
-                                     "%ntid.y",  "%tid.x",   "%tid.y"};
+// The first slots: the argument's address, then these.
+constexpr std::array kIndexRegisters{"%ctaid.x", "%ctaid.y", "%ntid.x", "%ntid.y",
+                                     "%tid.x",   "%tid.y",   "%ctaid.z"};
 
 }  // namespace
 
-PtxKernel::PtxKernel(const std::string &module, const std::string &name) : name(name) {
+PtxKernel::PtxKernel(const std::string &module, const std::string &name) {
   const size_t entry = module.find(".entry " + name + "(");
   if (entry == std::string::npos) throw std::out_of_range("no kernel " + name);
   const size_t body = module.find("\n{", entry);
-  if (const size_t size = module.find('[', entry); size < body)
-    argument_bytes = std::stoul(module.substr(size + 1, 9));
   slot(name + "_param_0");
   for (const char *index : kIndexRegisters) slot(index);
   std::istringstream lines(module.substr(body + 2, module.find("\n}", body) - body - 2));
@@ -74,16 +72,19 @@ void PtxKernel::parse(const std::string &line) {
   code_.push_back(instruction);
 }
 
-void PtxKernel::run(const void *argument, Dimensions blocks, Dimensions threads,
+void PtxKernel::run(const void *argument, std::array<unsigned, 3> blocks,
+                    std::array<unsigned, 2> threads,
                     const std::function<void(uint64_t, size_t)> &check_access) const {
   PtxThread thread{initial_, 0, check_access};
   std::vector<uint64_t> &r = thread.registers;
   r[0] = reinterpret_cast<uintptr_t>(argument);
   // Backwards, so that nothing can come to rely on the order of threads.
-  for (uint64_t y = uint64_t{blocks[1]} * threads[1]; y-- > 0;) {
+  const uint64_t rows = uint64_t{blocks[1]} * threads[1];
+  for (uint64_t place = rows * blocks[2]; place-- > 0;) {
+    const uint64_t y = place % rows;
     for (uint64_t x = uint64_t{blocks[0]} * threads[0]; x-- > 0;) {
-      const std::array<uint64_t, 6> indices{x / threads[0], y / threads[1], threads[0],
-                                            threads[1],     x % threads[0], y % threads[1]};
+      const std::array<uint64_t, 7> indices{x / threads[0], y / threads[1], threads[0],  threads[1],
+                                            x % threads[0], y % threads[1], place / rows};
       std::ranges::copy(indices, r.begin() + 1);
       for (thread.next = 0; thread.next < code_.size();) {
         const PtxInstruction &instruction = code_[thread.next++];

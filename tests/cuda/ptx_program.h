@@ -34,15 +34,10 @@ PtxInstruction::Action ptx_action(const std::string &opcode, const PtxInstructio
 
 class PtxKernel {
  public:
-  using Dimensions = std::array<unsigned, 2>;
-
   PtxKernel(const std::string &module, const std::string &name);
 
-  void run(const void *argument, Dimensions blocks, Dimensions threads,
+  void run(const void *argument, std::array<unsigned, 3> blocks, std::array<unsigned, 2> threads,
            const std::function<void(uint64_t, size_t)> &check_access) const;
-
-  std::string name;
-  size_t argument_bytes = 0;
 
  private:
   void parse(const std::string &line);

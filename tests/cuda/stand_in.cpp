@@ -174,11 +174,11 @@ int cuLaunchKernel(Function *function, unsigned grid_x, unsigned grid_y, unsigne
   return call(__func__, [&]() -> int {
     if (function->context != current()) return kInvalidHandle;
     if (stream != nullptr && stream->context != current()) return kInvalidHandle;
-    if (grid_x - 1 >= INT32_MAX || grid_y - 1 >= 65535 || grid_z != 1 || block_z != 1 ||
+    if (grid_x - 1 >= INT32_MAX || grid_y - 1 >= 65535 || grid_z - 1 >= 65535 || block_z != 1 ||
         block_x * block_y - 1 >= 1024 || shared_bytes != 0) {
       return kInvalidValue;
     }
-    RecordedLaunch launch{function->name,     stream, current(), {grid_x, grid_y},
+    RecordedLaunch launch{function->name,     stream, current(), {grid_x, grid_y, grid_z},
                           {block_x, block_y}, {}};
     if (arguments != nullptr)
       launch.arguments = *static_cast<sluice::DeviceArguments *>(arguments[0]);

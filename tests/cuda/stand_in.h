@@ -12,7 +12,8 @@ namespace sluice::testing {
 struct RecordedLaunch {
   std::string kernel;
   void *stream, *context;
-  std::array<unsigned, 2> blocks, threads;
+  std::array<unsigned, 3> blocks;
+  std::array<unsigned, 2> threads;
   DeviceArguments arguments;
 };
 

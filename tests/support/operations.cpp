@@ -12,12 +12,42 @@ namespace {
 constexpr std::array kSiluBounds{2.5, 0.65, 0.55};
 constexpr std::array kForwardBounds{4.0, 0.65, 0.55};
 
+constexpr std::array kGradientBounds{6.0, 1.0, 1.0};
+constexpr sluice_gating kPlain{1, INFINITY, INFINITY, 0};
+
 sluice_input in(const sluice_output &view) { return std::bit_cast<sluice_input>(view); }
 
 double exact_swish(double x, double beta) {
   if (beta == 0) return x / 2;
   if (beta * x == -HUGE_VAL) return std::copysign(0.0, x);
   return x / (1 + std::exp(-beta * x));
+}
+
+double sigmoid(double t) { return 1 / (1 + std::exp(-t)); }
+
+// An activation of `x`, times something.
+Exact scaled(double activation, double x, double multiplier) {
+  const bool underflows = std::isfinite(x) && std::abs(activation) < 0x1p-126;
+  return {activation * multiplier, underflows ? std::abs(multiplier) : 0};
+}
+
+Exact exact_slope(double x, double beta, double multiplier) {
+  const double t = beta == 0 && !std::isnan(x) ? 0 : beta * x;
+  const double s = sigmoid(t);
+  const double term = std::isinf(t) ? 0 : s * t * sigmoid(-t);
+  Exact exact = scaled(s + std::abs(term), x, multiplier);
+  exact.magnitude = exact.value;
+  exact.value = (s + term) * multiplier;
+  return exact;
+}
+
+double gate_of(const sluice_gating &gating, double gate) {
+  return gate > gating.gate_max ? gating.gate_max : gate;
+}
+
+double up_of(const sluice_gating &gating, double up) {
+  if (std::abs(up) > gating.up_limit) up = std::copysign(gating.up_limit, up);
+  return gating.up_offset == 0 ? up : up + gating.up_offset;
 }
 
 Operation any_swiglu(const std::string &name, const std::optional<sluice_gating> &gating) {
@@ -28,14 +58,34 @@ Operation any_swiglu(const std::string &name, const std::optional<sluice_gating>
           [=](const sluice_context *context, auto v) {
             return sluice_swiglu(context, in(v[0]), in(v[1]), gating ? &*gating : nullptr, v[2]);
           },
-          [g = gating.value_or(sluice_gating{1, INFINITY, INFINITY, 0})](auto x, int) {
-            const double gate = x[0] > g.gate_max ? g.gate_max : x[0];
-            double up = std::abs(x[1]) > g.up_limit ? std::copysign(g.up_limit, x[1]) : x[1];
-            if (g.up_offset != 0) up += g.up_offset;
+          [g = gating.value_or(kPlain)](auto x, int) {
+            const double gate = gate_of(g, x[0]);
             const double activation = exact_swish(gate, g.beta);
-            const bool underflows =
-                std::isfinite(gate) && gate != 0 && std::abs(activation) < 0x1p-126;
-            return Exact{activation * up, underflows ? std::abs(up) : 0};
+            return gate == 0 ? Exact{activation * up_of(g, x[1])}
+                             : scaled(activation, gate, up_of(g, x[1]));
+          }};
+}
+
+Operation any_swiglu_backward(const std::string &name, const std::optional<sluice_gating> &gating) {
+  return {name,
+          3,
+          2,
+          kGradientBounds,
+          [=](const sluice_context *context, auto v) {
+            return sluice_swiglu_backward(context, in(v[0]), in(v[1]), gating ? &*gating : nullptr,
+                                          in(v[2]), v[3], v[4]);
+          },
+          [g = gating.value_or(kPlain)](auto x, int output) {
+            const double gate = gate_of(g, x[0]);
+            if (output == 0) {
+              const double multiplier = up_of(g, x[1]) * x[2];
+              return x[0] > g.gate_max ? Exact{0 * multiplier, 0, 0}
+                                       : exact_slope(gate, g.beta, multiplier);
+            }
+            const double activation = exact_swish(gate, g.beta);
+            const double multiplier = std::abs(x[1]) > g.up_limit ? 0 * x[2] : x[2];
+            return gate == 0 ? Exact{activation * multiplier}
+                             : scaled(activation, gate, multiplier);
           }};
 }
 
@@ -68,9 +118,48 @@ Operation swiglu(const std::string &name, const sluice_gating &gating) {
   return any_swiglu(name, gating);
 }
 
+Operation silu_backward() {
+  return {"silu_backward",
+          2,
+          1,
+          kGradientBounds,
+          [](const sluice_context *context, auto v) {
+            return sluice_silu_backward(context, in(v[0]), in(v[1]), v[2]);
+          },
+          [](auto x, int) { return exact_slope(x[0], 1, x[1]); }};
+}
+
+Operation swish_backward(float beta) {
+  return {"swish_backward",
+          2,
+          1,
+          kGradientBounds,
+          [=](const sluice_context *context, auto v) {
+            return sluice_swish_backward(context, in(v[0]), beta, in(v[1]), v[2]);
+          },
+          [=](auto x, int) { return exact_slope(x[0], beta, x[1]); }};
+}
+
+Operation swiglu_backward() { return any_swiglu_backward("swiglu_backward", std::nullopt); }
+
+Operation swiglu_backward(const std::string &name, const sluice_gating &gating) {
+  return any_swiglu_backward(name, gating);
+}
+
+double exact_beta_slope(double x, double beta) {
+  return std::isinf(beta * x) ? 0 : x * x * sigmoid(beta * x) * sigmoid(-beta * x);
+}
+
 const std::vector<Operation> &operations() {
-  static const std::vector<Operation> all{silu(), swish(kSwishBeta), swiglu(),
-                                          swiglu("swiglu_gpt_oss", sluice_gating_gpt_oss())};
+  static const std::vector<Operation> all{
+      silu(),
+      swish(kSwishBeta),
+      swiglu(),
+      swiglu("swiglu_gpt_oss", sluice_gating_gpt_oss()),
+      silu_backward(),
+      swish_backward(kSwishBeta),
+      swiglu_backward(),
+      swiglu_backward("swiglu_gpt_oss_backward", sluice_gating_gpt_oss())};
   return all;
 }
 
@@ -89,13 +178,18 @@ double ulp_error(const ElementType &type, double actual, const Exact &exact) {
   if (std::isnan(exact.value) || std::isnan(actual)) {
     return std::isnan(exact.value) && std::isnan(actual) ? 0 : INFINITY;
   }
-  if (std::signbit(actual) != std::signbit(exact.value)) return INFINITY;
-  if (std::isinf(exact.value)) return std::isinf(actual) ? 0 : INFINITY;
+  if (!exact.magnitude && std::signbit(actual) != std::signbit(exact.value)) return INFINITY;
+  if (std::isinf(exact.value)) return actual == exact.value ? 0 : INFINITY;
   // An overflow counts as the power of two at which the type's range ends.
   const double end = 2 * type.ulp(INFINITY) * (1 << type.mantissa_bits);
   const double distance =
-      std::abs(std::min(std::abs(actual), end) - std::min(std::abs(exact.value), end));
-  return std::max(distance - 0x1p-147 * exact.multiplier, 0.0) / type.ulp(exact.value);
+      std::abs(std::clamp(actual, -end, end) - std::clamp(exact.value, -end, end));
+  // Terms that cancel may be beyond the type's range, where its spacing is taken to go on growing.
+  const double magnitude = exact.magnitude.value_or(exact.value);
+  const double ulp = exact.magnitude && std::abs(magnitude) > end
+                         ? std::ldexp(1, std::ilogb(magnitude) - type.mantissa_bits)
+                         : type.ulp(magnitude);
+  return std::max(distance - 0x1p-147 * exact.multiplier, 0.0) / ulp;
 }
 
 }  // namespace sluice::testing

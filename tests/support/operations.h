@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ namespace sluice::testing {
 struct Exact {
   double value;
   double multiplier = 0;  // what an activation that underflowed f32 is then multiplied by
+  // A derivative crosses zero, so its ULP is that of its terms' summed magnitudes.
+  std::optional<double> magnitude;
 };
 
 struct Operation {
@@ -33,9 +36,17 @@ Operation swish(float beta);
 Operation swiglu();
 Operation swiglu(const std::string &name, const sluice_gating &gating);
 
+Operation silu_backward();
+Operation swish_backward(float beta);
+Operation swiglu_backward();
+Operation swiglu_backward(const std::string &name, const sluice_gating &gating);
+
+// x^2 * s * (1 - s)
+double exact_beta_slope(double x, double beta);
+
 inline constexpr float kSwishBeta = 1.702F;
 
-// At least one operation for each generator.
+// At least one operation for each generator whose operands all have one shape and type.
 const std::vector<Operation> &operations();
 const Operation &operation(const std::string &name);
 

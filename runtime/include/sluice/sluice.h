@@ -37,7 +37,10 @@ typedef enum sluice_status {
   SLUICE_ERROR_OUT_OF_BOUNDS = 22,
   SLUICE_ERROR_MISALIGNED = 23,
   SLUICE_ERROR_WRONG_BACKEND = 24,
-  SLUICE_ERROR_DRIVER = 25
+  SLUICE_ERROR_DRIVER = 25,
+  SLUICE_ERROR_BETA_TENSOR = 26,
+  SLUICE_ERROR_WORKSPACE = 27,
+  SLUICE_ERROR_THREAD_COUNT = 28
 } sluice_status;
 
 /* A sentence that explains the status. Never NULL. */
@@ -119,6 +122,30 @@ sluice_status sluice_context_set_target(sluice_context *context, const char *nam
 /* Outputs of at least this many bytes bypass the cache. SIZE_MAX means never. */
 sluice_status sluice_context_set_streaming_threshold(sluice_context *context, size_t bytes);
 
+typedef enum sluice_precision {
+  SLUICE_PRECISION_DEFAULT = 0,
+  SLUICE_PRECISION_FAST = 1
+} sluice_precision;
+
+/* FAST allows the f32 forward ops a relative error of 2e-4, plus 2^-149, with the same special
+ * values. Other types and gradients are unaffected, as are GPUs, where memory sets the speed. */
+sluice_status sluice_context_set_precision(sluice_context *context, sluice_precision precision);
+
+/* Threads. Results have the same bits at any count, and small calls stay on the calling thread. */
+enum { SLUICE_MAX_THREADS = 4096 };
+typedef void sluice_task(void *argument, int64_t index);
+
+/* Must call task(argument, i) once for each i in [0, count), on any threads, and then return. */
+typedef void sluice_parallel_for(void *pool, int64_t count, sluice_task *task, void *argument);
+
+/* Shares large calls among `threads` threads of the caller's own pool. */
+sluice_status sluice_context_set_parallel_for(sluice_context *context, int threads,
+                                              sluice_parallel_for *parallel_for, void *pool);
+
+/* The same on OpenMP's pool: a program that calls this links with -fopenmp. In a forked child,
+ * where that pool is gone, calls run on the calling thread. */
+sluice_status sluice_context_set_threads(sluice_context *context, int threads);
+
 /* The name of the target that calls with this context run on. `context` may be NULL. */
 sluice_status sluice_context_target(const sluice_context *context, const char **name);
 
@@ -153,6 +180,39 @@ sluice_status sluice_swish(const sluice_context *context, sluice_input x, float 
 /* y = silu(gate) * up, or the general form above where `gating` is not NULL */
 sluice_status sluice_swiglu(const sluice_context *context, sluice_input gate, sluice_input up,
                             const sluice_gating *gating, sluice_output y);
+
+/* ---- Gradients, from the saved inputs and dy. Any gradient may be written over any input ---- */
+
+sluice_status sluice_silu_backward(const sluice_context *context, sluice_input x, sluice_input dy,
+                                   sluice_output dx);
+
+sluice_status sluice_swish_backward(const sluice_context *context, sluice_input x, float beta,
+                                    sluice_input dy, sluice_output dx);
+
+/* A gradient is 0 beyond a clamp's limit, and passes at the limit itself. */
+sluice_status sluice_swiglu_backward(const sluice_context *context, sluice_input gate,
+                                     sluice_input up, const sluice_gating *gating, sluice_input dy,
+                                     sluice_output dgate, sluice_output dup);
+
+/* ---- Swish with a learnable beta ----
+ *
+ * `beta` is an f32 tensor in the same memory as x, whatever x's dtype. Its shape says how it
+ * applies: 1 x 1     to every element 1 x cols  one to each column (channels last) C x 1     to row
+ * r goes beta[r % C] (NCHW as N * C rows of H * W); C must divide the rows */
+
+sluice_status sluice_learnable_swish(const sluice_context *context, sluice_input x,
+                                     sluice_input beta, sluice_output y);
+
+/* The number of floats of workspace that the backward call needs for these shapes: 0 on a CPU. */
+sluice_status sluice_learnable_swish_workspace(const sluice_context *context, sluice_input x,
+                                               sluice_input beta, int64_t *floats);
+
+/* Also sets `dbeta`, which has beta's shape, to the sum of dy * x^2 * s * (1 - s) over each beta's
+ * elements, with the same bits on every run. `workspace` is device memory, or NULL on a CPU. */
+sluice_status sluice_learnable_swish_backward(const sluice_context *context, sluice_input x,
+                                              sluice_input beta, sluice_input dy, sluice_output dx,
+                                              sluice_output dbeta, void *workspace,
+                                              int64_t workspace_floats);
 
 #ifdef __cplusplus
 }

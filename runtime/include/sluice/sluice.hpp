@@ -44,7 +44,7 @@ template <>
 struct dtype_of<f16> : std::integral_constant<sluice_dtype, SLUICE_F16> {};
 template <>
 struct dtype_of<bf16> : std::integral_constant<sluice_dtype, SLUICE_BF16> {};
-#ifdef __FLT16_MAX__
+#if defined(__FLT16_MAX__) && (defined(__clang__) || __GNUC__ >= 13 || defined(__x86_64__))
 template <>
 struct dtype_of<_Float16> : std::integral_constant<sluice_dtype, SLUICE_F16> {};
 #endif
@@ -111,6 +111,14 @@ class Context {
   void set_target(const char *name) { check(sluice_context_set_target(get(), name)); }
   void set_streaming_threshold(size_t bytes) {
     check(sluice_context_set_streaming_threshold(get(), bytes));
+  }
+
+  void set_precision(sluice_precision precision) {
+    check(sluice_context_set_precision(get(), precision));
+  }
+  void set_threads(int threads) { check(sluice_context_set_threads(get(), threads)); }
+  void set_parallel_for(int threads, sluice_parallel_for *parallel_for, void *pool) {
+    check(sluice_context_set_parallel_for(get(), threads, parallel_for, pool));
   }
 
   [[nodiscard]] sluice_context *get() const { return context_.get(); }
@@ -187,6 +195,44 @@ void swiglu(G &&gate, U &&up, const sluice_gating &gating, Y &&y,
 template <Tensor G, Tensor U, OutputFor<G, U> Y>
 void swiglu(G &&gate, U &&up, Y &&y, const sluice_context *context = nullptr) {
   check(sluice_swiglu(context, detail::in(gate), detail::in(up), nullptr, detail::out(y)));
+}
+
+template <Tensor X, Tensor D, OutputFor<X, D> G>
+void silu_backward(X &&x, D &&dy, G &&dx, const sluice_context *context = nullptr) {
+  check(sluice_silu_backward(context, detail::in(x), detail::in(dy), detail::out(dx)));
+}
+
+template <Tensor X, Tensor D, OutputFor<X, D> G>
+void swish_backward(X &&x, float beta, D &&dy, G &&dx, const sluice_context *context = nullptr) {
+  check(sluice_swish_backward(context, detail::in(x), beta, detail::in(dy), detail::out(dx)));
+}
+
+template <Tensor G, Tensor U, Tensor D, OutputFor<G, U, D> DG, OutputFor<G> DU>
+void swiglu_backward(G &&gate, U &&up, const sluice_gating &gating, D &&dy, DG &&dgate, DU &&dup,
+                     const sluice_context *context = nullptr) {
+  check(sluice_swiglu_backward(context, detail::in(gate), detail::in(up), &gating, detail::in(dy),
+                               detail::out(dgate), detail::out(dup)));
+}
+
+template <Tensor G, Tensor U, Tensor D, OutputFor<G, U, D> DG, OutputFor<G> DU>
+void swiglu_backward(G &&gate, U &&up, D &&dy, DG &&dgate, DU &&dup,
+                     const sluice_context *context = nullptr) {
+  swiglu_backward(gate, up, sluice_gating_default(), dy, dgate, dup, context);
+}
+
+// A range of betas is one row, so it gives a single beta or one for each column of a matrix.
+template <Tensor X, Tensor B, OutputFor<X> Y>
+void learnable_swish(X &&x, B &&beta, Y &&y, const sluice_context *context = nullptr) {
+  check(sluice_learnable_swish(context, detail::in(x), detail::in(beta), detail::out(y)));
+}
+
+template <Tensor X, Tensor B, Tensor D, OutputFor<X, D> G, OutputFor<B> DB>
+void learnable_swish_backward(X &&x, B &&beta, D &&dy, G &&dx, DB &&dbeta,
+                              const sluice_context *context = nullptr, void *workspace = nullptr,
+                              int64_t workspace_floats = 0) {
+  check(sluice_learnable_swish_backward(context, detail::in(x), detail::in(beta), detail::in(dy),
+                                        detail::out(dx), detail::out(dbeta), workspace,
+                                        workspace_floats));
 }
 
 }  // namespace sluice

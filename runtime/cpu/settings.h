@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sluice/sluice.h>
+
+#include <cstddef>
+
+namespace sluice {
+
+struct CpuSettings {
+  size_t streaming_threshold = size_t{16} << 20;
+  int threads = 1;
+  sluice_parallel_for *parallel_for = nullptr;
+  void *pool = nullptr;
+
+  // Calls `task(index)` for each index below `count`, on the pool if there is more than one.
+  template <typename Task>
+  void for_each(int64_t count, Task task) const {
+    if (threads == 1 || count == 1) {
+      for (int64_t index = 0; index < count; ++index) task(index);
+    } else {
+      parallel_for(
+          pool, count, [](void *erased, int64_t index) { (*static_cast<Task *>(erased))(index); },
+          &task);
+    }
+  }
+};
+
+// Fewer elements than this do not repay waking a thread.
+inline constexpr int64_t kTaskElements = 1 << 15;
+
+}  // namespace sluice

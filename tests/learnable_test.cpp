@@ -1,0 +1,137 @@
+#include "tests/learnable_test.h"
+
+#include <cmath>
+
+namespace sluice::testing {
+namespace {
+
+using Learnable = BackendTest;
+
+// One beta, one for each column and one for each channel, around each point where a plan changes.
+const std::vector<LearnableShape> kShapes{
+    {1, 1, 1, 1},         {1, 300001, 1, 1},  {7, 130, 1, 1, 133},  {900, 200, 1, 1, 208},
+    {5, 3, 1, 1, 1, 5},   {1, 77, 1, 77},     {50, 64, 1, 64},      {3000, 24, 1, 24},
+    {160, 1030, 1, 1030}, {3, 9000, 1, 9000}, {9, 40, 1, 40, 1, 9}, {12, 49, 4, 1},
+    {6, 400, 3, 1, 416},  {4, 70000, 2, 1},   {40, 128, 40, 1},     {6000, 33, 3, 1},
+    {70002, 1, 2, 1},     {140002, 2, 2, 1},  {8, 50, 2, 1, 100, 2}};
+
+TEST_P(Learnable, ForwardHasTheBitsOfSwish) {
+  for (const LearnableShape &shape : kShapes) {
+    LearnableCall call(*backend, type, shape, random);
+    const Bits wild = random_values(type, call.x.count / 100 + 1, 1, random);
+    for (size_t i = 0; i < wild.size(); ++i)
+      call.x.set(static_cast<int64_t>(random() % call.x.count), wild[i]);
+    ASSERT_EQ(call.forward(), SLUICE_OK) << shape;
+    for (const int64_t wanted : {int64_t{0}, call.channels() / 2, call.channels() - 1}) {
+      Bits inputs;
+      Bits outputs;
+      call.each([&](int64_t i, int64_t channel) {
+        if (channel != wanted || std::isnan(type.decode(call.x.get(i)))) return;
+        inputs.push_back(call.x.get(i));
+        outputs.push_back(call.result.get(i));
+      });
+      if (inputs.empty()) continue;
+      ASSERT_EQ(outputs, backend->evaluate(swish(call.beta_of(wanted)), type, {inputs})[0])
+          << shape;
+    }
+  }
+}
+
+TEST_P(Learnable, BothGradientsAreAccurate) {
+  for (const LearnableShape &shape : kShapes) {
+    LearnableCall call(*backend, type, shape, random);
+    ASSERT_EQ(call.backward(), SLUICE_OK) << shape;
+    call.expect_accurate_dbeta();
+    std::vector<Operation> references;
+    for (int64_t channel = 0; channel < call.channels(); ++channel)
+      references.push_back(swish_backward(call.beta_of(channel)));
+    double worst = 0;
+    call.each([&](int64_t i, int64_t channel) {
+      const std::array inputs{type.decode(call.x.get(i)), type.decode(call.dy.get(i))};
+      worst = std::max(worst, ulp_error(type, type.decode(call.result.get(i)),
+                                        references[channel].exact(inputs, 0)));
+    });
+    EXPECT_LE(worst, references[0].bound(type)) << shape;
+  }
+}
+
+TEST_P(Learnable, DxMayReplaceXOrDy) {
+  for (const LearnableShape &shape :
+       {LearnableShape{6, 333, 3, 1}, LearnableShape{6, 333, 1, 333}}) {
+    for (const int over : {0, 2}) {
+      LearnableCall call(*backend, type, shape, random);
+      ASSERT_EQ(call.backward(), SLUICE_OK);
+      const double dbeta = call.dbeta_of(2);
+      std::vector<View> views = call.backward_views();
+      views[3] = views[over];
+      ASSERT_EQ(backend->run(learnable_swish_backward(), views), SLUICE_OK);
+      EXPECT_EQ(call.dbeta_of(2), dbeta);
+      call.each(
+          [&](int64_t i, int64_t) { ASSERT_EQ(views[3].buffer->get(i), call.result.get(i)); });
+    }
+  }
+}
+
+// One element for each beta, so that dbeta shows each term alone.
+TEST_P(Learnable, EachTermIsAccurateOverTheWholeCurve) {
+  constexpr int64_t kCount = 4001;
+  LearnableCall call(*backend, type, {1, kCount, 1, kCount}, random);
+  for (int64_t i = 0; i < kCount; ++i) {
+    call.x.set(i, type.encode(i % 500 == 0
+                                  ? HUGE_VAL
+                                  : 0.08 * static_cast<double>(i - kCount / 2) / call.beta_of(i)));
+  }
+  ASSERT_EQ(call.backward(), SLUICE_OK);
+  call.expect_accurate_dbeta();
+}
+
+TEST_P(Learnable, ABetaThatIsNotFiniteGivesNan) {
+  for (const uint32_t bits : {0x7fffffffU, 0xffc00001U, kF32.encode(HUGE_VAL)}) {
+    LearnableCall call(*backend, type, {2, 300, 2, 1}, random);
+    call.beta.set(0, bits);
+    for (const bool backward : {false, true}) {
+      ASSERT_EQ(backward ? call.backward() : call.forward(), SLUICE_OK);
+      std::array<int, 2> nans{};
+      call.each([&](int64_t i, int64_t channel) {
+        nans.at(channel) += std::isnan(type.decode(call.result.get(i)));
+      });
+      EXPECT_EQ(nans, (std::array{300, 0}));
+    }
+    EXPECT_TRUE(std::isnan(call.dbeta_of(0)));
+    EXPECT_FALSE(std::isnan(call.dbeta_of(1)));
+  }
+}
+
+TEST_P(Learnable, ASumOfNothingIsZero) {
+  for (const LearnableShape &shape : {LearnableShape{0, 5, 1, 5}, LearnableShape{0, 5, 1, 1},
+                                      LearnableShape{6, 0, 3, 1}, LearnableShape{0, 4, 3, 1}}) {
+    LearnableCall call(*backend, type, shape, random);
+    ASSERT_EQ(call.forward(), SLUICE_OK) << shape;
+    ASSERT_EQ(call.backward(), SLUICE_OK) << shape;
+    call.expect_accurate_dbeta();
+  }
+}
+
+TEST_P(Learnable, Refusals) {
+  LearnableCall call(*backend, type, {6, 10, 3, 1}, random);
+  const auto spoiled = [&](int index, const View &view) {
+    std::vector<View> views = call.backward_views();
+    views[index] = view;
+    return backend->run(learnable_swish_backward(), views);
+  };
+  Buffer halves(kF16, 8);
+  EXPECT_EQ(spoiled(1, {&call.beta, 4, 1, 1, 1, 0}), SLUICE_ERROR_BETA_TENSOR);
+  EXPECT_EQ(spoiled(1, {&call.beta, 1, 5, 1, 1, 0}), SLUICE_ERROR_BETA_TENSOR);
+  EXPECT_EQ(spoiled(1, {&halves, 3, 1, 1, 1, 0}), SLUICE_ERROR_BETA_TENSOR);
+  EXPECT_EQ(spoiled(4, {&call.dbeta, 1, 1, 1, 1, 0}), SLUICE_ERROR_SHAPE_MISMATCH);
+  EXPECT_EQ(spoiled(4, {&call.dbeta, 3, 1, 0, 1, 0}), SLUICE_ERROR_SELF_OVERLAP);
+  EXPECT_EQ(spoiled(4, call.backward_views()[1]), SLUICE_ERROR_OVERLAP);
+  const bool needs_workspace = call.backward_views()[5].cols > 0;
+  EXPECT_EQ(spoiled(5, {&halves, 1, 1, 1, 1, 0}),
+            needs_workspace ? SLUICE_ERROR_WORKSPACE : SLUICE_OK);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Learnable, every_type_on(backend_names()), backend_test_name);
+
+}  // namespace
+}  // namespace sluice::testing
