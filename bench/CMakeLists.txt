@@ -3,9 +3,13 @@ find_package(benchmark REQUIRED GLOBAL)
 set(SLUICE_PEERS "" CACHE PATH "The folder that bench/install_peers.py filled")
 set(GGML_ROOT "" CACHE PATH "Where a native, shared build of ggml is installed")
 
+add_library(sluice_rounds OBJECT rounds.cpp workload.cpp quantized.cpp)
+target_link_libraries(sluice_rounds PUBLIC sluice_test_support benchmark::benchmark)
+add_subdirectory(tune)
+
 # A shared library, so that worker.py can add the peers that live in Python.
-add_library(sluice_harness SHARED rounds.cpp workload.cpp sluice.cpp floor.cpp foreign.cpp gpu_floor.cpp)
-target_link_libraries(sluice_harness PRIVATE sluice_test_support benchmark::benchmark)
+add_library(sluice_harness SHARED sluice.cpp floor.cpp foreign.cpp gpu_floor.cpp)
+target_link_libraries(sluice_harness PRIVATE sluice_rounds)
 target_compile_options(sluice_harness PRIVATE -fopenmp)
 foreach(device IN LISTS SLUICE_DEVICES)
   target_sources(sluice_harness PRIVATE peers/${device}.cpp)
@@ -14,7 +18,6 @@ endforeach()
 add_executable(sluice_bench main.cpp)
 target_link_libraries(sluice_bench PRIVATE sluice_harness sluice_internal)
 target_include_directories(sluice_bench PRIVATE "${PROJECT_SOURCE_DIR}/runtime/include")
-
 
 function(sluice_add_peer name)
   cmake_parse_arguments(PARSE_ARGV 1 peer "" "" "INCLUDE;LINK")

@@ -49,11 +49,13 @@ void move(const Workload &work, int64_t begin, int64_t end) {
 template <bool Streaming>
 Runner prepare(const Workload &work) {
   if (work.cell.layout != "dense") throw Unsupported("dense tensors only");
+  if (work.bytes(0) != work.bytes(work.cell.op.inputs))
+    throw Unsupported("operands of one size only");
   constexpr std::array kByInputs{move<Streaming, 1, 1>, move<Streaming, 2, 1>,
                                  move<Streaming, 3, 2>};
   const int threads = work.cell.threads;
   const int64_t lines = work.elements() * work.cell.type->size / 64;
-  return repeating([=, &work, loop = kByInputs.at(work.cell.op->inputs - 1)] {
+  return repeating([=, &work, loop = kByInputs.at(work.cell.op.inputs - 1)] {
     if (threads == 1) return loop(work, 0, lines * 64);
 #pragma omp parallel for num_threads(threads)
     for (int i = 0; i < threads; ++i)

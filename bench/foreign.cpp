@@ -10,7 +10,7 @@ void sluice_bench_add_peer(const char *name, const char *description, const char
   const auto prepare_runner = [prepare, run](const Workload &work) -> Runner {
     const bool on_cuda = measured_target() == "cuda";
     const sluice_bench_workload workload{
-        work.cell.text.c_str(), work.cell.op->inputs, work.cell.op->operands(), work.views.data(),
+        work.cell.text.c_str(), work.cell.op.inputs, work.cell.op.operands(), work.views.data(),
         on_cuda ? static_cast<sluice::testing::CudaGpu *>(work.gpu)->stream : nullptr};
     if (const char *reason = prepare(&workload)) throw Unsupported(reason);
     return run;

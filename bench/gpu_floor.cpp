@@ -5,7 +5,8 @@ namespace sluice::bench {
 namespace {
 
 Runner prepare(const Workload &work) {
-  const size_t bytes = work.elements() * work.cell.type->size * work.cell.op->operands() / 2;
+  size_t bytes = 0;
+  for (int k = 0; k < work.cell.op.operands(); ++k) bytes += work.bytes(k) / 2;
   return repeating(
       [gpu = work.gpu, bytes, from = work.gpu->allocate(bytes), to = work.gpu->allocate(bytes)] {
         gpu->enqueue_copy(to.get(), from.get(), bytes);

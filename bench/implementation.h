@@ -38,6 +38,9 @@ std::vector<Implementation> &implementations();
 // The target that this process measures.
 std::string &measured_target();
 
+// Prints what `body` throws, and tells a target that is absent from other failures.
+int exit_status_of(const std::function<int()> &body);
+
 struct RegisterImplementation {
   explicit RegisterImplementation(Implementation (*make)()) { implementations().push_back(make()); }
 };

@@ -102,19 +102,27 @@ void run(int rounds, const std::vector<std::string> &cells) {
 }
 
 }  // namespace
-}  // namespace sluice::bench
 
-int sluice_bench_main(int argc, char **argv) try {
-  benchmark::Initialize(&argc, argv);
-  if (argc < 3)
-    throw std::invalid_argument("usage: sluice_bench [--benchmark_...] TARGET ROUNDS CELL...");
-  sluice::bench::measured_target() = argv[1];
-  sluice::bench::run(std::stoi(argv[2]), {argv + 3, argv + argc});
-  return 0;
-} catch (const sluice::Error &error) {
+int exit_status_of(const std::function<int()> &body) try {
+  return body();
+} catch (const Error &error) {
   std::cerr << error.what() << "\n";
-  return sluice::testing::is_absent(error.status()) ? kTargetIsAbsent : 1;
+  const bool was_not_built = error.status() == SLUICE_ERROR_UNKNOWN_TARGET;
+  return was_not_built || testing::is_absent(error.status()) ? kTargetIsAbsent : 1;
 } catch (const std::exception &error) {
   std::cerr << error.what() << "\n";
   return 1;
+}
+
+}  // namespace sluice::bench
+
+int sluice_bench_main(int argc, char **argv) {
+  return sluice::bench::exit_status_of([&] {
+    benchmark::Initialize(&argc, argv);
+    if (argc < 3)
+      throw std::invalid_argument("usage: sluice_bench [--benchmark_...] TARGET ROUNDS CELL...");
+    sluice::bench::measured_target() = argv[1];
+    sluice::bench::run(std::stoi(argv[2]), {argv + 3, argv + argc});
+    return 0;
+  });
 }

@@ -40,9 +40,9 @@ Implementation configured(const char *name, const char *runs_on,
     configure(work.cell, backend->context());
     if (work.cell.threads > 1)
       check(sluice_context_set_threads(backend->context(), work.cell.threads));
-    if (work.cell.name != work.cell.op->name) return learning_beta(work, backend);
+    if (work.cell.name == "learnable_swish_backward") return learning_beta(work, backend);
     return repeating([&work, backend, context = backend->context()] {
-      check(work.cell.op->call(context, work.views));
+      check(work.cell.op.call(context, work.views));
     });
   };
   return {name, describe, prepare, runs_on};
@@ -54,7 +54,7 @@ const RegisterImplementation kDefault([] {
 
 const RegisterImplementation kFast([] {
   return configured("sluice_fast", "cpu", [](const Cell &cell, sluice_context *context) {
-    if (cell.type->dtype != SLUICE_F32 || cell.name.ends_with("backward"))
+    if (cell.type->dtype != SLUICE_F32 || cell.name.ends_with("backward") || cell.codes != nullptr)
       throw Unsupported("f32 forward ops only");
     check(sluice_context_set_precision(context, SLUICE_PRECISION_FAST));
   });

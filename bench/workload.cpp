@@ -6,6 +6,8 @@
 #include <regex>
 #include <stdexcept>
 
+#include "bench/quantized.h"
+
 namespace sluice::bench {
 
 using testing::Bits;
@@ -13,9 +15,10 @@ using testing::Buffer;
 
 namespace {
 
-constexpr size_t kPool = 1 << 16;
+constexpr int64_t kPool = 1 << 16;
 
 Bits values_for(const testing::ElementType &type, const std::string &kind, std::mt19937 &random) {
+  if (type.size == 1) return testing::consecutive(0, kPool, 167);
   Bits values = testing::random_values(type, kPool, 0, random);
   if (kind == "normal") return values;
   const bool mixed = kind == "mixed";
@@ -34,26 +37,31 @@ Cell::Cell(const std::string &text) : text(text) {
     throw std::invalid_argument("'" + text + "' is not op/type/ROWSxCOLS/layout/values/threads");
   }
   name = fields[1];
-  op = &testing::operation(name == "learnable_swish_backward" ? "swish_backward" : name);
-  type = &testing::element_type(fields[2]);
+  type = fields[2] == "i8" ? &testing::kI8 : &testing::element_type(fields[2]);
   rows = std::stoll(fields[3]);
   cols = std::stoll(fields[4]);
   layout = fields[5];
   values = fields[6];
   threads = std::stoi(fields[7]);
+  if (!make_quantized(*this))
+    op = testing::operation(name == "learnable_swish_backward" ? "swish_backward" : name);
 }
 
 Workload::Workload(const Cell &cell, testing::Gpu *gpu) : cell(cell), gpu(gpu) {
-  const testing::ElementType &type = *cell.type;
   const bool shares = cell.layout == "packed" || cell.layout == "interleaved";
-  if (shares && cell.op->inputs < 2) throw std::invalid_argument(cell.text + ": needs two inputs");
+  if (shares && cell.op.inputs < 2) throw std::invalid_argument(cell.text + ": needs two inputs");
 
   std::mt19937 random(1);
-  for (int k = 0; k < cell.op->operands(); ++k) {
-    sluice_output view = sluice_dense_output(nullptr, type.dtype, cell.rows, cell.cols);
+  for (int k = 0; k < cell.op.operands(); ++k) {
+    const bool is_scales = cell.group > 0 && k == 3;
+    const testing::ElementType &stored =
+        cell.codes != nullptr && k >= cell.op.inputs ? *cell.codes : *cell.type;
+    const testing::ElementType &type = is_scales ? testing::kF32 : stored;
+    sluice_output view = sluice_dense_output(
+        nullptr, type.dtype, cell.rows, is_scales ? (cell.cols - 1) / cell.group + 1 : cell.cols);
     // Two gradients lie as their inputs do.
     const int half_index = k % 3;
-    const bool is_half = shares && (k < 2 || k > 2);
+    const bool is_half = shares && (k < 2 || (k > 2 && !is_scales));
     if (is_half) {
       const auto half = cell.layout == "packed" ? sluice_packed_output : sluice_interleaved_output;
       view = half(nullptr, type.dtype, cell.rows, cell.cols,
@@ -65,7 +73,11 @@ Workload::Workload(const Cell &cell, testing::Gpu *gpu) : cell(cell), gpu(gpu) {
       const Buffer &buffer = buffers_.emplace_back(type, cell.rows * view.row_stride + view.offset,
                                                    Buffer::Guard::before);
       const Bits pool = values_for(type, k == 0 ? cell.values : "normal", random);
-      for (int64_t i = 0; i < buffer.count; ++i) buffer.set(i, pool[i % kPool]);
+      for (int64_t i = 0; i < std::min(buffer.count, kPool); ++i) buffer.set(i, pool[i]);
+      for (int64_t i = kPool; i < buffer.count; i += kPool) {
+        std::memcpy(buffer.data + i * type.size, buffer.data,
+                    std::min(buffer.count - i, kPool) * type.size);
+      }
       if (gpu != nullptr) {
         gpu->upload(mirrors_.emplace_back(gpu->allocate(buffer.bytes())).get(), buffer.data,
                     buffer.bytes());
@@ -78,28 +90,38 @@ Workload::Workload(const Cell &cell, testing::Gpu *gpu) : cell(cell), gpu(gpu) {
 }
 
 std::byte *Workload::start(int operand) const {
-  return buffer_of_[operand]->data + views[operand].offset * cell.type->size;
+  return buffer_of_[operand]->data + views[operand].offset * buffer_of_[operand]->type.size;
 }
 
-std::vector<int64_t> Workload::sample(int operand) const {
+int64_t Workload::bytes(int operand) const {
+  return views[operand].rows * views[operand].cols * buffer_of_[operand]->type.size;
+}
+
+// The scales have a column for each group.
+int64_t Workload::index_of(int operand, int64_t row, int64_t col) const {
+  const sluice_output &view = views[operand];
+  return view.offset + row * view.row_stride +
+         (view.cols < cell.cols ? col / cell.group : col) * view.col_stride;
+}
+
+std::vector<int64_t> Workload::sample() const {
   std::vector<int64_t> indices;
-  for (int64_t i = 0; i < elements(); i += elements() >> 16 | 1) {
-    indices.push_back(i / cell.cols * views[operand].row_stride +
-                      i % cell.cols * views[operand].col_stride);
-  }
+  for (int64_t i = 0; i < elements(); i += elements() >> 15 | 1) indices.push_back(i);
   return indices;
 }
 
 void Workload::read_outputs() const {
-  for (int k = cell.op->inputs; k < cell.op->operands(); ++k) {
-    const auto *bytes = reinterpret_cast<const volatile char *>(start(k));
-    for (int64_t i = 0; i < elements() * cell.type->size; i += 64) static_cast<void>(bytes[i] + 0);
+  for (int k = cell.op.inputs; k < cell.op.operands(); ++k) {
+    const auto *lines = reinterpret_cast<const volatile char *>(start(k));
+    for (int64_t i = 0, end = bytes(k); i < end; i += 64) static_cast<void>(lines[i] + 0);
   }
 }
 
 void Workload::spoil_outputs() const {
-  for (int k = cell.op->inputs; k < cell.op->operands(); ++k) {
-    for (const int64_t i : sample(k)) cell.type->store(start(k), i, cell.type->encode(NAN));
+  for (int k = cell.op.inputs; k < cell.op.operands(); ++k) {
+    // All ones is a NaN in each floating-point type.
+    for (const int64_t i : sample())
+      buffer_of_[k]->set(index_of(k, i / cell.cols, i % cell.cols), ~0U);
     if (gpu != nullptr) gpu->upload(views[k].data, buffer_of_[k]->data, buffer_of_[k]->bytes());
   }
 }
@@ -107,12 +129,14 @@ void Workload::spoil_outputs() const {
 double Workload::worst_error() const {
   std::vector<Bits> inputs;
   std::vector<Bits> outputs;
-  for (int k = 0; k < cell.op->operands(); ++k) {
+  for (int k = 0; k < cell.op.operands(); ++k) {
     if (gpu != nullptr) gpu->download(buffer_of_[k]->data, views[k].data, buffer_of_[k]->bytes());
-    Bits &bits = (k < cell.op->inputs ? inputs : outputs).emplace_back();
-    for (const int64_t i : sample(k)) bits.push_back(cell.type->load(start(k), i));
+    Bits &bits = (k < cell.op.inputs ? inputs : outputs).emplace_back();
+    for (const int64_t i : sample())
+      bits.push_back(buffer_of_[k]->get(index_of(k, i / cell.cols, i % cell.cols)));
   }
-  return testing::worst_error(*cell.op, *cell.type, inputs, outputs).ulp;
+  if (cell.codes != nullptr) return worst_error_in_codes(cell, inputs, outputs);
+  return testing::worst_error(cell.op, *cell.type, inputs, outputs).ulp;
 }
 
 }  // namespace sluice::bench

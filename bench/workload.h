@@ -16,8 +16,10 @@ struct Cell {
 
   std::string text;
   std::string name;  // learnable_swish_backward is swish_backward with the gradient of beta too
-  const testing::Operation *op;
+  testing::Operation op;
   const testing::ElementType *type;
+  const testing::ElementType *codes = nullptr;  // of a quantised result
+  int64_t group = 0;                            // columns that share a dynamic scale
   int64_t rows, cols;
   int threads;
   std::string
@@ -32,10 +34,11 @@ class Workload {
   [[nodiscard]] int64_t elements() const { return cell.rows * cell.cols; }
   [[nodiscard]] bool is_dense() const { return views[0].row_stride == cell.cols; }
   [[nodiscard]] std::byte *start(int operand) const;  // on the host
+  [[nodiscard]] int64_t bytes(int operand) const;
 
   void read_outputs() const;
 
-  // Both concern a sample of the elements.
+  // Both concern a sample of the elements. The error of a quantised result counts its codes.
   void spoil_outputs() const;
   [[nodiscard]] double worst_error() const;
 
@@ -44,7 +47,8 @@ class Workload {
   std::vector<sluice_output> views;  // the inputs, then the outputs; on the GPU if there is one
 
  private:
-  [[nodiscard]] std::vector<int64_t> sample(int operand) const;
+  [[nodiscard]] std::vector<int64_t> sample() const;
+  [[nodiscard]] int64_t index_of(int operand, int64_t row, int64_t col) const;
 
   std::deque<testing::Buffer> buffers_;
   std::vector<const testing::Buffer *> buffer_of_;  // by operand

@@ -1,7 +1,12 @@
 # Runs the generators. Each op is a generator's registered name.
-set(SLUICE_OPS
+set(everywhere
   silu swish learnable_swish swiglu general_swiglu silu_backward swish_backward
-  learnable_swish_backward swiglu_backward general_swiglu_backward sum)
+  learnable_swish_backward swiglu_backward general_swiglu_backward
+  lookup swiglu_static_fp8 swiglu_static_int8)
+set(SLUICE_CPU_OPS ${everywhere} swiglu_to_f32 dynamic_fp8 dynamic_int8)
+set(SLUICE_DEVICE_OPS ${everywhere} sum swiglu_dynamic_fp8 swiglu_dynamic_int8)
+set(SLUICE_OPS ${SLUICE_CPU_OPS} ${SLUICE_DEVICE_OPS})
+list(REMOVE_DUPLICATES SLUICE_OPS)
 
 set(SLUICE_PLATFORM "${Halide_CMAKE_TARGET}" CACHE STRING "Halide's arch-bits-os for the library")
 if(SLUICE_PLATFORM MATCHES "^x86-64-")
@@ -23,6 +28,12 @@ set(SLUICE_DEVICES ${SLUICE_TARGETS})
 list(FILTER SLUICE_DEVICES INCLUDE REGEX "^(cuda|opencl)$")
 if(NOT SLUICE_CPU_TARGETS)
   message(FATAL_ERROR "SLUICE_TARGETS needs a CPU target; the default is ${default_targets}")
+endif()
+
+set(SLUICE_TUNING "${PROJECT_SOURCE_DIR}/schedules/tuned" CACHE PATH
+    "The folder of tuning files, each named TARGET.json; empty for an untuned build")
+if(SLUICE_TUNING AND NOT IS_DIRECTORY "${SLUICE_TUNING}")
+  message(FATAL_ERROR "SLUICE_TUNING is not a folder: ${SLUICE_TUNING}")
 endif()
 
 set(SLUICE_KERNEL_DIR "${PROJECT_BINARY_DIR}/kernels")
@@ -48,12 +59,28 @@ function(sluice_generate_op op target result)
     OUTPUT "${output}"
     COMMAND sluice_generate kernels ${SLUICE_PLATFORM} ${op} ${target} "${stem}"
     ${steps}
-    DEPENDS sluice_generate "${PROJECT_SOURCE_DIR}/schedules/finish.py"
+    DEPENDS sluice_generate "${PROJECT_SOURCE_DIR}/schedules/finish.py" "${SLUICE_KERNEL_DIR}/${target}.winners"
     COMMENT "Generating ${op} for ${target}" VERBATIM)
   set(${result} "${output}" PARENT_SCOPE)
 endfunction()
 
-# Sets cpu_kernel_files, and the like for each device, to the sources that its archive needs.
+# Checks the target's tuning file, if it has one, and restates its winners for the generator.
+function(sluice_read_tuning target)
+  set(file "")
+  if(SLUICE_TUNING)
+    file(GLOB file CONFIGURE_DEPENDS "${SLUICE_TUNING}/${target}.json")
+  endif()
+  set(script "${PROJECT_SOURCE_DIR}/schedules/tuning.py")
+  set(output "${SLUICE_KERNEL_DIR}/${target}.winners")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND ${SLUICE_PYTHON} "${script}" "$<TARGET_FILE:sluice_generate>" "${output}" ${file}
+    DEPENDS sluice_generate "${script}" ${file}
+    COMMENT "Reading the tuning for ${target}" VERBATIM)
+endfunction()
+
+# Sets cpu_kernel_files, and the like for each device, to the sources that its archive needs, and
+# SLUICE_TABLES to the generated tables among them.
 macro(sluice_generate_kernels)
   list(TRANSFORM SLUICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_table.cpp" OUTPUT_VARIABLE tables)
   list(APPEND tables "${SLUICE_KERNEL_DIR}/targets.cpp")
@@ -62,23 +89,28 @@ macro(sluice_generate_kernels)
     set(${device}_kernel_files "${SLUICE_KERNEL_DIR}/${device}_table.cpp")
     list(APPEND tables ${${device}_kernel_files})
   endforeach()
+  set(SLUICE_TABLES ${tables} PARENT_SCOPE)
 
   list(JOIN SLUICE_OPS "," ops)
-  list(JOIN SLUICE_CPU_TARGETS "," targets)
+  list(JOIN SLUICE_TARGETS "," targets)
+  list(TRANSFORM SLUICE_TARGETS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0.winners" OUTPUT_VARIABLE winners)
   add_custom_command(
     OUTPUT ${tables}
     COMMAND sluice_generate tables ${SLUICE_PLATFORM} ${ops} ${targets} "${SLUICE_KERNEL_DIR}"
-    DEPENDS sluice_generate
+    DEPENDS sluice_generate ${winners}
     COMMENT "Generating the kernel tables" VERBATIM)
 
-  foreach(op IN LISTS SLUICE_OPS)
-    foreach(target IN LISTS SLUICE_TARGETS)
+  foreach(target IN LISTS SLUICE_TARGETS)
+    sluice_read_tuning(${target})
+    set(archive cpu)
+    set(ops ${SLUICE_CPU_OPS})
+    if(target IN_LIST SLUICE_DEVICES)
+      set(archive ${target})
+      set(ops ${SLUICE_DEVICE_OPS})
+    endif()
+    foreach(op IN LISTS ops)
       sluice_generate_op(${op} ${target} file)
-      if(target IN_LIST SLUICE_DEVICES)
-        list(APPEND ${target}_kernel_files "${file}")
-      else()
-        list(APPEND cpu_kernel_files "${file}")
-      endif()
+      list(APPEND ${archive}_kernel_files "${file}")
     endforeach()
   endforeach()
   add_custom_target(kernels DEPENDS ${cpu_kernel_files})

@@ -40,3 +40,6 @@ if(NOT Halide_FOUND)
   find_package(Halide 21 REQUIRED COMPONENTS Halide PATHS "${halide_folder}/lib64/cmake/Halide"
                "${halide_folder}")
 endif()
+get_target_property(halide_library Halide::Halide LOCATION)
+cmake_path(GET halide_library PARENT_PATH halide_libraries)
+set(SLUICE_AUTOSCHEDULERS "${halide_libraries}" CACHE PATH "The folder of Halide's autoschedulers")

@@ -94,6 +94,7 @@ class LearnableSwishBackward : public Elementwise<LearnableSwishBackward> {
     hold_pair(gradients, Element::f32);
     is_gradient = true;
     special_strides = {1, 0, 1, 1, 1};
+    may_stream = false;
     sums_last_output = true;
   }
   void generate() {
@@ -111,7 +112,8 @@ class Sum : public Elementwise<Sum> {
   void configure() {
     hold_elements(terms, total);
     sums_last_output = true;
-    is_device_helper = true;
+    elements = {Element::f32};
+    on_cpus = false;
   }
   void generate() { write(total, read(terms)); }
 };

@@ -6,19 +6,21 @@
 
 namespace sluice {
 
+using TensorInput = Halide::GeneratorInput<Halide::Buffer<void, 2>>;
+using TensorOutput = Halide::GeneratorOutput<Halide::Buffer<void, 2>>;
+using Scalar = Halide::GeneratorInput<float>;
+
 // A kernel's operands are its buffer inputs and then its outputs, and its parameters are its scalar
 // inputs, each in the order declared. The runtime passes them in that order.
 template <typename Derived>
 class Elementwise : public Halide::Generator<Derived>, public OpTraits {
  public:
-  using TensorInput = Halide::GeneratorInput<Halide::Buffer<void, 2>>;
-  using TensorOutput = Halide::GeneratorOutput<Halide::Buffer<void, 2>>;
-  using Scalar = Halide::GeneratorInput<float>;
-
-  Halide::GeneratorParam<Element> element{
-      "element",
-      Element::f32,
-      {{"f32", Element::f32}, {"f16", Element::f16}, {"bf16", Element::bf16}}};
+  Halide::GeneratorParam<Element> element{"element",
+                                          Element::f32,
+                                          {{"f32", Element::f32},
+                                           {"f16", Element::f16},
+                                           {"bf16", Element::bf16},
+                                           {"byte", Element::byte}}};
 
   // Gives f32 the approximation of bf16.
   Halide::GeneratorParam<bool> fast{"fast", false};

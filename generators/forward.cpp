@@ -7,7 +7,10 @@ class Silu : public Elementwise<Silu> {
   TensorInput x{"x"};
   TensorOutput y{"y"};
 
-  void configure() { hold_elements(x, y); }
+  void configure() {
+    hold_elements(x, y);
+    has_fast_form = true;
+  }
   void generate() { write(y, swish(x, 1.0F)); }
 };
 
@@ -17,7 +20,10 @@ class Swish : public Elementwise<Swish> {
   Scalar beta{"beta"};
   TensorOutput y{"y"};
 
-  void configure() { hold_elements(x, y); }
+  void configure() {
+    hold_elements(x, y);
+    has_fast_form = true;
+  }
   void generate() { write(y, swish(x, Expr(beta))); }
 };
 
@@ -28,6 +34,7 @@ class LearnableSwish : public Elementwise<LearnableSwish> {
 
   void configure() {
     hold_elements(x, y);
+    has_fast_form = true;
     beta.set_type(Halide::Float(32));
     special_strides = {1, 0, 1};
   }
@@ -41,6 +48,7 @@ class Swiglu : public Elementwise<Swiglu> {
 
   void configure() {
     hold_elements(gate, up, y);
+    has_fast_form = true;
     special_strides = {2, 2, 1};
   }
   void generate() { write(y, swish(gate, 1.0F) * read(up)); }
@@ -54,6 +62,7 @@ class GeneralSwiglu : public Elementwise<GeneralSwiglu> {
 
   void configure() {
     hold_elements(gate, up, y);
+    has_fast_form = true;
     special_strides = {2, 2, 1};
   }
   void generate() {

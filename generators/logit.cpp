@@ -10,13 +10,7 @@ using Halide::select;
 
 constexpr float kLargestBeta = 0x1.6p127F;
 
-// Integers that order as the magnitudes do, with NaN above infinity.
-Expr magnitude_bits(const Expr &stored) {
-  const Halide::Type bits = Halide::Int(stored.type().bits());
-  return reinterpret(bits, stored) & bits.max();
-}
-
-// The same for negative values; positive ones come below them all.
+// As magnitude_bits for negative values; positive ones come below them all.
 Expr negative_magnitude_bits(const Expr &stored) {
   const Halide::Type bits = Halide::Int(stored.type().bits());
   return reinterpret(bits, stored) ^ bits.min();
@@ -34,6 +28,11 @@ Expr limit_bits(Element element, const Expr &limit) {
 Expr reach(float t, const Expr &beta) { return t / abs(beta); }
 
 }  // namespace
+
+Expr magnitude_bits(const Expr &stored) {
+  const Halide::Type bits = Halide::Int(stored.type().bits());
+  return reinterpret(bits, stored) & bits.max();
+}
 
 Logit uniform_logit(Element element, const Expr &stored, const Expr &beta) {
   const Expr bounded = within(beta, kLargestBeta);

@@ -24,7 +24,10 @@ Logit uniform_logit(Element element, const Expr &stored, const Expr &beta);
 // For a beta read from a tensor, which nobody has checked.
 Logit varying_logit(const Expr &x, const Expr &beta);
 
-// Another such fact about a tile.
+// Integers that order as the magnitudes do, with NaN above infinity.
+Expr magnitude_bits(const Expr &stored);
+
+// Another fact about a tile, like those of a Logit.
 Expr all_finite(const Expr &value);
 
 struct Gating {

@@ -18,7 +18,8 @@ Primitive for_element(Primitive f32_form, Element element) {
 }  // namespace
 
 Halide::Type storage_type(Element element) {
-  return element == Element::f32 ? Float(32) : Halide::UInt(16);
+  if (element == Element::f32) return Float(32);
+  return Halide::UInt(element == Element::byte ? 8 : 16);
 }
 
 Expr primitive(Primitive which, const Halide::Type &type, const std::vector<Expr> &args) {

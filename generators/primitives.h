@@ -12,7 +12,7 @@ namespace sluice {
 
 using Halide::Expr;
 
-enum class Element : uint8_t { f32, f16, bf16 };
+enum class Element : uint8_t { f32, f16, bf16, byte };
 
 // 16-bit floats are stored as integers, because Halide's own conversions mishandle NaN.
 Halide::Type storage_type(Element element);
@@ -20,7 +20,7 @@ Halide::Type storage_type(Element element);
 enum class Primitive : uint8_t {
   fma,             // a * b + c, with an exact product
   mul_add,         // a * b + c, fused only where that is the faster way
-  quotient,        // a / b, correctly rounded, for b in [1, 2^122]
+  quotient,        // a / b, correctly rounded for b in [2^-90, 2^122], and within 2.5 ULP beyond
   rough_quotient,  // the same to a relative 2^-14
   at_least,        // max(a, b), keeping a NaN in a
   at_most,         // min(a, b), keeping a NaN in a
@@ -35,7 +35,12 @@ enum class Primitive : uint8_t {
   // True only if a < b, as signed integers, for a whole tile. A schedule may always answer false,
   // so it must only switch off work that has no effect where a < b.
   all_below,
-  reloaded,  // the constant a, kept out of registers between uses; only schedules insert it
+  narrow_byte,  // the low byte of each integer, with the lanes put back as by the other narrowings
+  lookup,       // byte a of the 256 that are the kernel's parameters
+  row_maximum,  // the largest of the non-negative integers a in this row
+  // Only schedules insert the rest.
+  reloaded,       // the constant a, kept out of registers between uses
+  block_maximum,  // of a, over this row of a GPU's block; every thread of the block must reach it
 };
 
 Expr primitive(Primitive which, const Halide::Type &type, const std::vector<Expr> &args);

@@ -2,17 +2,25 @@
 
 #include <vector>
 
+#include "generators/primitives.h"
+
 namespace sluice {
 
 // What a generator tells the schedules about its operands.
 struct OpTraits {
+  std::vector<Element> elements{Element::f32, Element::f16, Element::bf16};
   // Column strides of a layout other than dense that deserves kernels of its own, if there is one.
   std::vector<int> special_strides;
+  bool on_cpus = true, on_devices = true;
+  bool has_fast_form = false;
+  bool is_gradient = false;  // it keeps about twice as many values in registers
+  bool may_stream = true;
   // The last output is a term of a sum, which the kernel adds to that operand rather than storing.
   bool sums_last_output = false;
-  bool is_gradient =
-      false;  // it has no fast form, and keeps about twice as many values in registers
-  bool is_device_helper = false;  // it needs only f32 kernels, and none for CPUs
+  // It uses row_maximum, and its last output is the same throughout a row.
+  bool reduces_rows = false;
+
+  [[nodiscard]] bool looks_up() const { return elements[0] == Element::byte; }
 };
 
 }  // namespace sluice

@@ -28,7 +28,7 @@ struct PartialSums {
 };
 
 struct Call {
-  sluice_dtype dtype;
+  int type_index;               // f32, f16, bf16, as the first input is; 0 for bytes
   int64_t batches, rows, cols;  // a batch is where a beta for each row starts over
   int inputs, operand_count;    // the inputs come first
   Operands operands;

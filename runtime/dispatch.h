@@ -46,18 +46,35 @@ class Executor {
 
   [[nodiscard]] CpuOp cpu_op(const Op &op, const Call &call) const {
     const CpuKernels &kernels = op.cpu_kernels[target_];
-    const bool fast = settings.fast && call.dtype == SLUICE_F32 &&
-                      kernels[kFastF32][kDense][kBody].run != nullptr;
-    return {op, kernels[fast ? kFastF32 : call.dtype - 1]};
+    const bool alternative = prefers_alternative && call.type_index == 0 &&
+                             kernels[kAlternative][kDense][kSmall].run != nullptr;
+    return {op, kernels[alternative ? kAlternative : call.type_index]};
   }
 
   [[nodiscard]] sluice_status run(const Op &op, const Call &call) const {
     if (settings.device != nullptr) return settings.device->run(op, call, memory);
-    run_on_cpu(cpu_op(op, call), call, settings.cpu);
+    run_on_cpu(cpu_op(op, call), call, settings.cpu,
+               settings.cpu.streaming_threshold.value_or(kCpuTargets[target_].streaming_threshold));
     return SLUICE_OK;
   }
 
+  // Validates and runs an op whose views all have one shape.
+  template <size_t Inputs, size_t Outputs>
+  [[gnu::always_inline]] sluice_status dispatch(const Op &op, const Views<Inputs, Outputs> &views,
+                                                std::span<const float> parameters, auto expect) {
+    Call call;
+    const bool on_cpu = settings.device == nullptr;
+    const sluice_status status =
+        on_cpu ? accept_on_cpu<Outputs>(views, call, expect) : accept<Outputs>(views, call, expect);
+    if (status != SLUICE_OK || call.rows == 0) return status;
+    lengthen_rows(call, Inputs, Inputs + Outputs);
+    call.parameters = parameters;
+    if (on_cpu && run_if_small<Inputs + Outputs>(cpu_op(op, call), call)) return SLUICE_OK;
+    return run(op, call);
+  }
+
   const sluice_context &settings;
+  bool prefers_alternative = settings.fast;
   DeviceMemory memory;
 
  private:
@@ -69,17 +86,9 @@ template <size_t Inputs, size_t Outputs>
 [[gnu::always_inline]] inline sluice_status dispatch(const sluice_context *context, const Op &op,
                                                      const Views<Inputs, Outputs> &views,
                                                      std::span<const float> parameters = {}) {
-  const auto expect = [&](size_t, const auto &view) { return expect_like(view, *views.inputs[0]); };
-  Executor executor(context);
-  Call call;
-  const bool on_cpu = executor.settings.device == nullptr;
-  const sluice_status status = on_cpu ? executor.accept_on_cpu<Outputs>(views, call, expect)
-                                      : executor.accept<Outputs>(views, call, expect);
-  if (status != SLUICE_OK || call.rows == 0) return status;
-  lengthen_rows(call, Inputs, Inputs + Outputs);
-  call.parameters = parameters;
-  if (on_cpu && run_if_small<Inputs + Outputs>(executor.cpu_op(op, call), call)) return SLUICE_OK;
-  return executor.run(op, call);
+  return Executor(context).dispatch(op, views, parameters, [&](size_t, const auto &view) {
+    return expect_like(view, *views.inputs[0]);
+  });
 }
 
 }  // namespace sluice

@@ -9,8 +9,8 @@ namespace sluice {
 
 struct CheckedGating {
   sluice_status status = SLUICE_OK;
-  bool plain = true;                  // silu(gate) * up, which has kernels of its own
-  std::array<float, 4> parameters{};  // of the general kernels
+  bool plain = true;  // silu(gate) * up, which has kernels of its own
+  std::array<float, 4> parameters{1, INFINITY, INFINITY, -0.0F};  // of the general kernels
 };
 
 inline CheckedGating check_gating(const sluice_gating *gating) {

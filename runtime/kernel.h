@@ -4,6 +4,11 @@
 #include <array>
 #include <cstdint>
 
+// The tuner compiles the generated tables again, writable, to put candidates in them.
+#ifndef SLUICE_TABLE
+#define SLUICE_TABLE constexpr
+#endif
+
 namespace sluice {
 
 struct Operand {
@@ -21,6 +26,7 @@ using KernelFunction = int(const Operand *operands, int32_t cols, int32_t rows,
 struct CpuKernel {
   KernelFunction *run;  // null where the target has no such variant
   int32_t tile;         // cols must be a multiple of this power of two
+  bool streams;         // its outputs bypass the cache, and their rows must start on a cache line
 };
 
 enum Layout : uint8_t {
@@ -30,22 +36,26 @@ enum Layout : uint8_t {
 };
 
 enum Role : uint8_t {
-  kBody,       // wide tiles
-  kStreaming,  // the same, with outputs that bypass the cache; their rows start on a cache line
-  kEdge,       // one register at a time, or part of one where the target has masks
+  kSmall,   // wide tiles, for a call whose outputs are under kMediumBytes
+  kMedium,  // the same, from there to the streaming threshold
+  kLarge,   // and beyond; only these may stream
+  kEdge,    // one register at a time, or part of one where the target has masks
   kRoleCount,
 };
 
+inline constexpr int64_t kMediumBytes = 256 << 10;
 inline constexpr int kCacheLine = 64;
 inline constexpr int kElementTypeCount = 3;
-inline constexpr int kFastF32 = kElementTypeCount;
+// Fast f32, or a lookup with instructions that only some of the target's CPUs have.
+inline constexpr int kAlternative = kElementTypeCount;
+inline constexpr int kSmallestGroup = 32;  // a multiple of the tile of any kernel that reduces rows
 
 using CpuRoles = std::array<CpuKernel, kRoleCount>;
 using CpuVariants = std::array<CpuRoles, kLayoutCount>;
-using CpuKernels = std::array<CpuVariants, kFastF32 + 1>;  // by sluice_dtype - 1, then fast f32
+using CpuKernels = std::array<CpuVariants, kAlternative + 1>;  // by Call::type_index
 
 inline constexpr int kMaxOperands = 6;
-inline constexpr int kMaxParameters = 4;
+inline constexpr int kMaxParameters = 64;  // a lookup table
 
 using Operands = std::array<Operand, kMaxOperands>;
 
@@ -61,29 +71,35 @@ struct DeviceArguments {
 };
 
 enum DeviceVariant : uint8_t {
-  kWide,       // every column stride is 1, and rows start on a multiple of kWideBytes
+  kWide,       // every column stride is 1, and rows are aligned
+  kWideLarge,  // the same, from kLargeOnDevice elements
   kStrided,    // any strides
-  kWideOnCpu,  // OpenCL only: takes the place of kWide on a CPU, and needs no alignment
+  kWideOnCpu,  // OpenCL only: these take the place of the first two on a CPU
+  kWideLargeOnCpu,
   kDeviceVariantCount,
 };
 
 inline constexpr int kWideBytes = 16;
+inline constexpr int64_t kLargeOnDevice = 1 << 20;
 
 // It is launched with one row of threads for each row, and `threads` for each `tile` columns.
 struct DeviceKernel {
   const char *name;  // null where the back end has no such variant
   int32_t tile, threads;
   int32_t block_threads;
+  int32_t alignment;  // in bytes, of the start of each row
 };
 
 struct DeviceOp {
-  const char *source;  // PTX or OpenCL C
+  const char *source;  // PTX or OpenCL C; null for an op that only CPUs use
   std::array<std::array<DeviceKernel, kDeviceVariantCount>, kElementTypeCount> kernels;
 };
 
 struct CpuTargetInfo {
   const char *name;
-  const char *halide_target;  // names the features that the CPU must have
+  const char *halide_target;   // names the features that the CPU must have
+  const char *lookup_feature;  // that the alternative lookups need too
+  uint64_t streaming_threshold;
 };
 
 }  // namespace sluice

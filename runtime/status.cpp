@@ -6,7 +6,7 @@ const char *sluice_status_message(sluice_status status) {
     case SLUICE_ERROR_NULL_POINTER:
       return "a required pointer is null; only an empty view may have null data";
     case SLUICE_ERROR_UNKNOWN_DTYPE:
-      return "a view's dtype is not SLUICE_F32, SLUICE_F16 or SLUICE_BF16";
+      return "a view's dtype is not one of the sluice_dtype constants";
     case SLUICE_ERROR_DTYPE_MISMATCH: return "the views have different dtypes";
     case SLUICE_ERROR_NEGATIVE_SHAPE: return "a view has a negative number of rows or columns";
     case SLUICE_ERROR_SHAPE_MISMATCH:
@@ -54,6 +54,18 @@ const char *sluice_status_message(sluice_status status) {
     case SLUICE_ERROR_WORKSPACE:
       return "the workspace is missing or smaller than sluice_learnable_swish_workspace() asks";
     case SLUICE_ERROR_THREAD_COUNT: return "the number of threads must be from 1 to 4096";
+    case SLUICE_ERROR_UNSUPPORTED_DTYPE:
+      return "the operation does not take this dtype: arithmetic takes f32, f16 or bf16, tables "
+             "take int8 or uint8, and a quantised result is FP8 or int8";
+    case SLUICE_ERROR_INVALID_SCALE: return "a scale is zero, negative, infinite or NaN";
+    case SLUICE_ERROR_INVALID_ZERO_POINT: return "a zero point is outside the range of its type";
+    case SLUICE_ERROR_INVALID_GROUP:
+      return "a group must be 32, 64 or 128 columns, or SLUICE_WHOLE_ROW";
+    case SLUICE_ERROR_SCALES_TENSOR:
+      return "the scales must be f32, with the input's rows and a column for each group, the last "
+             "of which may be short";
+    case SLUICE_ERROR_GROUP_TOO_WIDE:
+      return "on a GPU, the elements that share a scale must span fewer than 2^29";
   }
   return "not a Sluice status";
 }

@@ -42,17 +42,22 @@ inline sluice_status expect_form(const auto &view, int dtype, int64_t rows, int6
   return view.rows == rows && view.cols == cols ? SLUICE_OK : SLUICE_ERROR_SHAPE_MISMATCH;
 }
 
+// `model` is of a type that arithmetic is done on.
 inline sluice_status expect_like(const auto &view, const sluice_input &model) {
+  if (dtype_of(model) > SLUICE_BF16) return SLUICE_ERROR_UNSUPPORTED_DTYPE;
   return expect_form(view, dtype_of(model), model.rows, model.cols);
 }
 
 namespace validation {
 
-inline int element_size(sluice_dtype dtype) { return dtype == SLUICE_F32 ? 4 : 2; }
+inline int element_size(sluice_dtype dtype) {
+  if (dtype == SLUICE_F32) return 4;
+  return dtype <= SLUICE_BF16 ? 2 : 1;
+}
 
 inline sluice_status check_fields(const auto &view) {
   const int dtype = dtype_of(view);
-  if (dtype < SLUICE_F32 || dtype > SLUICE_BF16) return SLUICE_ERROR_UNKNOWN_DTYPE;
+  if (dtype < SLUICE_F32 || dtype > SLUICE_FP8_E4M3) return SLUICE_ERROR_UNKNOWN_DTYPE;
   if ((view.rows | view.cols) < 0) return SLUICE_ERROR_NEGATIVE_SHAPE;
   if ((view.row_stride | view.col_stride) < 0) return SLUICE_ERROR_NEGATIVE_STRIDE;
   return view.offset < 0 ? SLUICE_ERROR_NEGATIVE_OFFSET : SLUICE_OK;
@@ -142,7 +147,7 @@ template <size_t Elementwise, size_t Inputs, size_t Outputs>
   if (status != SLUICE_OK) return status;
 
   const sluice_input &first = *views.inputs[0];
-  call.dtype = first.dtype;
+  call.type_index = first.dtype <= SLUICE_BF16 ? first.dtype - 1 : 0;
   call.batches = 1;
   call.rows = first.cols == 0 ? 0 : first.rows;
   call.cols = first.cols;

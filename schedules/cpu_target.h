@@ -7,18 +7,14 @@
 #include <vector>
 
 #include "schedules/lowering/instructions.h"
+#include "schedules/schedule.h"
 
 namespace sluice {
 
-struct LoopSchedule {
-  int tile;                // elements per iteration
-  int prefetch_bytes = 0;  // how far ahead the inputs are fetched; 0 leaves it to the hardware
-};
-
-struct LoopNeeds {
-  Element element;
-  bool streaming;
-  bool gradient;  // it keeps about twice as many values in registers
+// An instruction that only some of a target's CPUs have, and that only lookups gain from.
+struct LookupExtension {
+  std::string feature;  // as a Halide target string spells it; empty if there is none
+  Selector selector;
 };
 
 struct CpuTarget {
@@ -28,8 +24,9 @@ struct CpuTarget {
   bool masked_edges = false;  // can load and store part of a register, of any element type
   bool streams = false;       // has non-temporal stores worth using
   int guarded_lanes = 0;  // where a whole tile with its range guards would not fit the registers
-  std::function<LoopSchedule(const LoopNeeds &)> loops;
+  int vector = 0, gradient_vector = 0;  // elements computed together, until tuning says otherwise
   std::function<std::vector<Selector>(Element)> selectors;  // ahead of the portable ones
+  LookupExtension lookup_extension;
 
   [[nodiscard]] int register_bytes() const { return halide.natural_vector_size<float>() * 4; }
 };

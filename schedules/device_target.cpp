@@ -2,9 +2,9 @@
 
 #include <sstream>
 
-#include "schedules/kernel_table.h"
 #include "schedules/lowering/accesses.h"
 #include "schedules/lowering/range_branches.h"
+#include "schedules/lowering/row_maximum.h"
 
 namespace sluice {
 namespace {
@@ -12,7 +12,8 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
-constexpr std::array kVariantNames{"wide", "strided", "wide_on_cpu"};
+constexpr std::array kVariantNames{"wide", "wide_large", "strided", "wide_on_cpu",
+                                   "wide_large_on_cpu"};
 
 Expr variable(const std::string &name) { return Variable::make(Int(32), name); }
 
@@ -73,6 +74,14 @@ Stmt with_partial_sum(const Stmt &body, const std::string &output) {
                                          Block::make(code, Free::make("held"))));
 }
 
+// The threads of a row are all in one block.
+Stmt with_shared_maximum(const Stmt &body) {
+  const auto across_threads = [](const Expr &own) {
+    return primitive(Primitive::block_maximum, Int(32), {own});
+  };
+  return in_two_passes(body, 1, across_threads, variable("thread_x") == 0);
+}
+
 // Rewrites the pipeline proper, inside the lets that unpack its buffers.
 Stmt inside_lets(const Stmt &stmt, const std::function<Stmt(const Stmt &)> &rewrite) {
   const auto *let = stmt.as<LetStmt>();
@@ -81,7 +90,7 @@ Stmt inside_lets(const Stmt &stmt, const std::function<Stmt(const Stmt &)> &rewr
 }
 
 void schedule_threads(OpPipeline &op, const DeviceKernelSpec &kernel) {
-  const auto [elements, spacing, block_threads] = kernel.threads;
+  const auto [elements, spacing, block_threads, alignment] = kernel.threads;
   const Var inner("inner");
   const Var lane("lane");
   const Var neighbour("neighbour");
@@ -103,36 +112,69 @@ std::vector<DeviceTarget> &device_targets() {
   return targets;
 }
 
-std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const std::string &op) {
+ThreadSchedule wide_threads(Element element, const Schedule &schedule) {
+  return {schedule.vector, 1, schedule.block,
+          std::min(kWideBytes, schedule.vector * storage_type(element).bytes())};
+}
+
+const char *size_class_of(DeviceVariant variant) {
+  if (variant == kStrided) return nullptr;
+  return variant == kWide || variant == kWideOnCpu ? "small" : "large";
+}
+
+std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const std::string &op,
+                                             const Winners &winners) {
   const OpTraits traits = traits_of(op);
+  const bool loops = traits.sums_last_output || traits.reduces_rows;
   std::vector<DeviceKernelSpec> kernels;
-  for (const Element element : {Element::f32, Element::f16, Element::bf16}) {
-    if (traits.is_device_helper && element != Element::f32) continue;
+  for (int type = 0; traits.on_devices && type < std::ssize(traits.elements); ++type) {
+    const Element element = traits.elements[type];
     for (const DeviceVariant variant : target.variants) {
-      if (traits.sums_last_output && variant != kStrided) continue;
+      if (loops && variant != kStrided) continue;
       ThreadSchedule threads = target.threads(element, variant);
-      if (traits.sums_last_output) threads.elements = threads.spacing = 1;
+      if (loops) threads.elements = threads.spacing = 1;
+      if (const char *size_class = size_class_of(variant)) {
+        const Schedule winner = winners.choose(op, element_name(element), size_class, {0});
+        if (winner.vector != 0) threads = wide_threads(element, winner);
+      }
+      const auto twin = std::ranges::find_if(kernels, [&](const DeviceKernelSpec &other) {
+        return other.element == element && other.threads == threads &&
+               (other.variant == kStrided) == (variant == kStrided);
+      });
+      const std::string symbol =
+          "sluice_" + op + "_" + element_name(element) + "_" + kVariantNames.at(variant);
       kernels.push_back(
-          {op, element, variant, threads,
-           "sluice_" + op + "_" + element_name(element) + "_" + kVariantNames.at(variant)});
+          {op, element, type, variant, threads, twin == kernels.end() ? symbol : twin->symbol});
     }
   }
   return kernels;
 }
 
-std::string device_table_source(const DeviceTarget &target, const std::vector<std::string> &ops) {
+std::vector<DeviceKernelSpec> distinct(std::vector<DeviceKernelSpec> kernels) {
+  std::set<std::string> symbols;
+  std::erase_if(kernels, [&](const DeviceKernelSpec &kernel) {
+    return !symbols.insert(kernel.symbol).second;
+  });
+  return kernels;
+}
+
+std::string device_table_source(const DeviceTarget &target, const std::vector<std::string> &ops,
+                                const Winners &winners) {
   std::ostringstream source;
   source << "#include \"runtime/device/device.h\"\n\nnamespace sluice {\n"
-         << "constexpr auto kTable = [] {\n  std::array<DeviceOp, " << ops.size() << "> table{};\n";
+         << "static SLUICE_TABLE auto kTable = [] {\n  std::array<DeviceOp, " << ops.size()
+         << "> table{};\n";
   for (size_t index = 0; index < ops.size(); ++index) {
+    const std::vector<DeviceKernelSpec> kernels = device_kernels(target, ops[index], winners);
+    if (kernels.empty()) continue;
     const std::string entry = "  table[" + std::to_string(index) + "]";
     source << entry << ".source =\n#include \"" << ops[index] << "_" << target.name
            << ".inc\"\n  ;\n";
-    for (const DeviceKernelSpec &kernel : device_kernels(target, ops[index])) {
-      const auto [elements, spacing, block_threads] = kernel.threads;
-      source << entry << ".kernels[" << static_cast<int>(kernel.element) << "]["
-             << int{kernel.variant} << "] = {\"" << kernel.symbol << "\", " << elements * spacing
-             << ", " << spacing << ", " << block_threads << "};\n";
+    for (const DeviceKernelSpec &kernel : kernels) {
+      const auto [elements, spacing, block_threads, alignment] = kernel.threads;
+      source << entry << ".kernels[" << kernel.type_index << "][" << int{kernel.variant}
+             << "] = {\"" << kernel.symbol << "\", " << elements * spacing << ", " << spacing
+             << ", " << block_threads << ", " << alignment << "};\n";
     }
   }
   source << "  return table;\n}();\nstatic_assert(kTable.size() <= kMaxDeviceOps);\n"
@@ -146,14 +188,18 @@ LoweredFunc lower_thread(const DeviceKernelSpec &kernel, const Target &target,
   OpPipeline op(kernel.op, kernel.element, target);
   schedule_threads(op, kernel);
   LoweredFunc lowered = op.lower();
-  const bool sums = op.traits.sums_last_output;
-  lowered.body =
-      Tile::rewrite_each(LoopsToThreads(sums).mutate(lowered.body), [&](const Tile &tile) {
-        return tile.is_masked() ? with_range_guards(tile).in_steps(1) : whole_tile(tile);
-      });
-  if (sums) {
-    lowered.body = inside_lets(lowered.body, [&](const Stmt &body) {
-      return with_partial_sum(body, op.operands.back().name());
+  Stmt &body = lowered.body;
+  body = LoopsToThreads(op.traits.sums_last_output || op.traits.reduces_rows).mutate(body);
+  if (op.traits.reduces_rows) {
+    body = inside_lets(body, with_shared_maximum);
+    return lowered;
+  }
+  body = Tile::rewrite_each(body, [&](const Tile &tile) {
+    return tile.is_masked() ? with_range_guards(tile).in_steps(1) : whole_tile(tile);
+  });
+  if (op.traits.sums_last_output) {
+    body = inside_lets(body, [&](const Stmt &loops) {
+      return with_partial_sum(loops, op.operands.back().name());
     });
   }
   return lowered;

@@ -8,6 +8,7 @@
 #include "runtime/kernel.h"
 #include "schedules/lowering/tile.h"
 #include "schedules/pipeline.h"
+#include "schedules/schedule.h"
 
 namespace sluice {
 
@@ -15,14 +16,18 @@ struct ThreadSchedule {
   int elements;       // that one thread computes
   int spacing;        // between them, in columns; neighbouring threads fill the gaps
   int block_threads;  // the runtime shapes a block to fit the rows
+  int alignment;      // in bytes, that each row must start on
+
+  bool operator==(const ThreadSchedule &) const = default;
 };
 
 struct DeviceKernelSpec {
   std::string op;
   Element element;
+  int type_index;
   DeviceVariant variant;
   ThreadSchedule threads;
-  std::string symbol;
+  std::string symbol;  // variants with one schedule share it
 };
 
 struct DeviceTarget {
@@ -41,10 +46,21 @@ struct RegisterDeviceTarget {
   }
 };
 
-std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const std::string &op);
+// A dense kernel with this schedule.
+ThreadSchedule wide_threads(Element element, const Schedule &schedule);
+
+// Null for a variant that is not tuned.
+const char *size_class_of(DeviceVariant variant);
+
+std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const std::string &op,
+                                             const Winners &winners);
+
+// Those of them that need compiling.
+std::vector<DeviceKernelSpec> distinct(std::vector<DeviceKernelSpec> kernels);
 
 // C++ source for the runtime's table of every op on one target.
-std::string device_table_source(const DeviceTarget &target, const std::vector<std::string> &ops);
+std::string device_table_source(const DeviceTarget &target, const std::vector<std::string> &ops,
+                                const Winners &winners);
 
 // The work of the thread at (`thread_x`, `thread_y`). `whole_tile` gives the code for a thread
 // whose elements are all inside the row.

@@ -12,6 +12,11 @@ def module_flag(text: str, name: str) -> str:
     return str(value)
 
 
+def is_entry(function: llvm.ValueRef) -> bool:
+    is_candidate = re.fullmatch(r"sluice_candidate_[a-z\d]+", function.name)
+    return bool(is_candidate) or " ptx_kernel " in str(function)
+
+
 def optimised(text: str, stem: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     # Halide tells LLVM that no two buffers alias, but an output may be one of the inputs.
     module = llvm.parse_assembly(re.sub(r", !tbaa !\d+", "", text))
@@ -23,7 +28,7 @@ def optimised(text: str, stem: str, machine: llvm.TargetMachine) -> llvm.ModuleR
     for function in module.functions:
         if function.name.startswith("sluice_kernel_"):
             function.visibility = "hidden"
-        elif not function.is_declaration and " ptx_kernel " not in str(function):
+        elif not function.is_declaration and not is_entry(function):
             function.linkage = "internal"
     module.verify()
 
@@ -69,6 +74,7 @@ def main() -> None:
     args = parser.parse_args()
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
+    llvm.initialize_native_asmparser()
     if args.ptx:
         write_ptx(args.stem, args.ptx)
     else:

@@ -1,56 +1,146 @@
-// The build's generator: writes kernels, and the tables through which the runtime finds them.
+// The build's generator: writes kernels and the tables through which the runtime finds them, and
+// answers the tuner's questions.
 #include <algorithm>
 #include <exception>
+#include <filesystem>
 #include <iostream>
-#include <span>
+#include <sstream>
 
+#include "schedules/autoschedule.h"
 #include "schedules/cpu_module.h"
 #include "schedules/device_target.h"
-#include "schedules/pipeline.h"
 
 namespace sluice {
 namespace {
 
+using Halide::Target;
 using Halide::Internal::split_string;
+using Strings = std::vector<std::string>;
 
 constexpr const char *kUsage =
     "usage: sluice_generate kernels PLATFORM OP TARGET STEM\n"
     "       sluice_generate tables PLATFORM OP,... TARGET,... FOLDER\n"
+    "       sluice_generate candidate PLATFORM OP TARGET STEM SCHEDULE\n"
+    "       sluice_generate untuned PLATFORM OP TARGET\n"
+    "       sluice_generate autoschedule PLATFORM OP TARGET TYPE ELEMENTS PLUGIN NAME "
+    "KEY=VALUE...\n"
+    "       sluice_generate fingerprints OP...\n"
     "PLATFORM is a Halide arch-bits-os, such as x86-64-linux.";
 
-void write_tables(const Halide::Target &platform, const std::string &ops, const std::string &names,
+const DeviceTarget *find_device(const std::string &name) {
+  const auto found = std::ranges::find(device_targets(), name, &DeviceTarget::name);
+  return found == device_targets().end() ? nullptr : &*found;
+}
+
+Winners winners_in(const std::filesystem::path &folder, const std::string &target) {
+  return Winners(folder / (target + ".winners"));
+}
+
+void write_kernels(const Target &platform, const std::string &op, const std::string &name,
+                   const std::filesystem::path &stem) {
+  const Winners winners = winners_in(stem.parent_path(), name);
+  if (const DeviceTarget *device = find_device(name)) {
+    return device->compile(distinct(device_kernels(*device, op, winners)), stem);
+  }
+  const CpuTarget target = find_cpu_target(name, platform);
+  compile_cpu_module(cpu_kernels(op, target, winners), target, stem);
+}
+
+void write_tables(const Target &platform, const Strings &ops, const Strings &names,
                   const std::string &folder) {
-  std::vector<CpuTarget> targets;
-  for (const std::string &name : split_string(names, ",")) {
-    targets.push_back(find_cpu_target(name, platform));
+  std::vector<TunedTarget> targets;
+  for (const std::string &name : names) {
+    if (const DeviceTarget *device = find_device(name)) {
+      write_text(folder + "/" + name + "_table.cpp",
+                 device_table_source(*device, ops, winners_in(folder, name)));
+    } else {
+      targets.push_back({find_cpu_target(name, platform), winners_in(folder, name)});
+    }
   }
   // The runtime takes the first that the CPU supports.
-  std::ranges::stable_sort(targets, std::greater{}, [](const CpuTarget &target) {
-    return std::pair(target.register_bytes(), target.halide.get_features_bitset().count());
+  std::ranges::stable_sort(targets, std::greater{}, [](const TunedTarget &tuned) {
+    return std::pair(tuned.target.register_bytes(),
+                     tuned.target.halide.get_features_bitset().count());
   });
   write_text(folder + "/targets.cpp", target_table_source(targets));
-  size_t index = 0;
-  for (const std::string &op : split_string(ops, ",")) {
-    write_text(folder + "/" + op + "_table.cpp", kernel_table_source(op, index++, targets));
-  }
-  for (const DeviceTarget &device : device_targets()) {
-    write_text(folder + "/" + device.name + "_table.cpp",
-               device_table_source(device, split_string(ops, ",")));
+  for (size_t index = 0; index < ops.size(); ++index) {
+    write_text(folder + "/" + ops[index] + "_table.cpp",
+               kernel_table_source(ops[index], index, targets));
   }
 }
 
-void run(const std::vector<std::string> &args) {
-  if (args.size() == 5 && args[0] == "kernels") {
-    for (const DeviceTarget &device : device_targets()) {
-      if (device.name == args[3]) return device.compile(device_kernels(device, args[2]), args[4]);
-    }
-    const CpuTarget target = find_cpu_target(args[3], Halide::Target(args[1]));
-    compile_cpu_module(cpu_kernels(args[2], target), target, args[4]);
-  } else if (args.size() == 5 && args[0] == "tables") {
-    write_tables(Halide::Target(args[1]), args[2], args[3], args[4]);
-  } else {
-    throw std::runtime_error(kUsage);
+// The op's dense kernel for each type, named sluice_candidate_TYPE.
+void write_candidate(const Target &platform, const std::string &op, const std::string &name,
+                     const std::string &stem, const std::string &text) {
+  Schedule schedule{};
+  if (!(std::istringstream(text) >> schedule))
+    throw std::runtime_error("'" + text + "' is not a schedule");
+  std::vector<KernelSpec> on_cpu;
+  std::vector<DeviceKernelSpec> on_device;
+  for (const Element element : traits_of(op).elements) {
+    const std::string symbol = "sluice_candidate_" + element_name(element);
+    on_cpu.push_back({op, element, 0, kDense, kSmall, schedule, false, symbol});
+    on_device.push_back({op, element, 0, kWide, wide_threads(element, schedule), symbol});
   }
+  if (const DeviceTarget *device = find_device(name)) return device->compile(on_device, stem);
+  compile_cpu_module(on_cpu, find_cpu_target(name, platform), stem);
+}
+
+// Prints a type, a size class and a schedule on each line.
+void print_untuned(const Target &platform, const std::string &op, const std::string &name) {
+  if (const DeviceTarget *device = find_device(name)) {
+    for (const DeviceKernelSpec &kernel : device_kernels(*device, op, {})) {
+      if (kernel.variant == kStrided) continue;
+      std::cout << element_name(kernel.element) << " " << size_class_of(kernel.variant) << " "
+                << Schedule{.vector = kernel.threads.elements,
+                            .block = kernel.threads.block_threads}
+                << "\n";
+    }
+    return;
+  }
+  for (const KernelSpec &kernel : cpu_kernels(op, find_cpu_target(name, platform), {})) {
+    if (kernel.layout != kDense || kernel.role == kEdge || kernel.is_alternative()) continue;
+    std::cout << element_name(kernel.element) << " " << kRoleNames.at(kernel.role) << " "
+              << kernel.schedule << "\n";
+  }
+}
+
+// Prints the schedule, and then the autoscheduler's own source for it.
+void print_autoscheduled(const Target &platform, const std::string &op, const std::string &name,
+                         const Strings &args) {
+  const Target target = find_device(name) != nullptr ? Target(platform.to_string() + "-" + name)
+                                                     : find_cpu_target(name, platform).halide;
+  const std::vector<Element> elements = traits_of(op).elements;
+  const auto element = std::ranges::find(elements, args.at(0), element_name);
+  if (element == elements.end()) throw std::runtime_error("unknown type '" + args[0] + "'");
+  Halide::load_plugin(args.at(2));
+  Halide::AutoschedulerParams autoscheduler(args.at(3));
+  for (size_t i = 4; i < args.size(); ++i) {
+    const Strings setting = split_string(args[i], "=");
+    autoscheduler.extra[setting.at(0)] = setting.at(1);
+  }
+  OpPipeline pipeline(op, *element, target);
+  const auto [schedule, source] = autoschedule(pipeline, autoscheduler, std::stoi(args[1]));
+  std::cout << schedule << "\n" << source;
+}
+
+void run(const Strings &args) {
+  const auto is = [&](const char *command, size_t arguments) {
+    return args.size() > arguments && args[0] == command;
+  };
+  if (is("kernels", 4)) return write_kernels(Target(args[1]), args[2], args[3], args[4]);
+  if (is("tables", 4))
+    return write_tables(Target(args[1]), split_string(args[2], ","), split_string(args[3], ","),
+                        args[4]);
+  if (is("candidate", 5))
+    return write_candidate(Target(args[1]), args[2], args[3], args[4], args[5]);
+  if (is("untuned", 3)) return print_untuned(Target(args[1]), args[2], args[3]);
+  if (is("autoschedule", 7))
+    return print_autoscheduled(Target(args[1]), args[2], args[3], {args.begin() + 4, args.end()});
+  if (!is("fingerprints", 0)) throw std::runtime_error(kUsage);
+  std::cout << HALIDE_VERSION_MAJOR << "." << HALIDE_VERSION_MINOR << "." << HALIDE_VERSION_PATCH
+            << "\n";
+  for (size_t i = 1; i < args.size(); ++i) std::cout << std::hex << fingerprint_of(args[i]) << "\n";
 }
 
 }  // namespace

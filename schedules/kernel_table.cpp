@@ -1,6 +1,5 @@
 #include "schedules/kernel_table.h"
 
-#include <array>
 #include <sstream>
 
 #include "schedules/pipeline.h"
@@ -8,43 +7,62 @@
 namespace sluice {
 namespace {
 
-constexpr std::array kElementNames{"f32", "f16", "bf16"};
 constexpr std::array kLayoutNames{"dense", "special"};
-constexpr std::array kRoleNames{"body", "streaming", "edge"};
+constexpr int kPrefetchBytes = 8192;
+constexpr uint64_t kStreamingThreshold = 16 << 20;
 
-KernelSpec scheduled(KernelSpec kernel, const OpTraits &traits, const CpuTarget &target) {
-  if (kernel.role == kEdge) {
-    kernel.loops = {.tile = target.register_bytes() / storage_type(kernel.element).bytes()};
-    // Stride 2 has no masked form.
-    kernel.masked =
-        target.masked_edges && (kernel.layout == kDense || traits.special_strides[0] != 2);
-  } else {
-    kernel.loops = target.loops({kernel.element, kernel.role == kStreaming, traits.is_gradient});
+Schedule untuned(const KernelSpec &kernel, const OpTraits &traits, const CpuTarget &target) {
+  const int lanes = target.register_bytes() / storage_type(kernel.element).bytes();
+  if (kernel.role == kEdge) return {lanes};
+  if (traits.reduces_rows) return {std::min(target.vector, kSmallestGroup)};
+  const int vector = std::max(traits.is_gradient ? target.gradient_vector : target.vector,
+                              traits.looks_up() ? 2 * lanes : 1);
+  if (kernel.role != kLarge || !target.streams || !traits.may_stream) return {vector};
+  return {.vector = vector, .prefetch = kPrefetchBytes, .stream = true};
+}
+
+// Each with its place in CpuKernels.
+std::vector<std::pair<Element, int>> types_of(const OpTraits &traits, const CpuTarget &target) {
+  std::vector<std::pair<Element, int>> types;
+  if (!traits.on_cpus) return types;
+  for (const Element element : traits.elements) types.emplace_back(element, types.size());
+  if (traits.has_fast_form || (traits.looks_up() && target.lookup_extension.selector)) {
+    types.emplace_back(traits.elements[0], kAlternative);
   }
-  kernel.symbol = "sluice_kernel_" + kernel.op + "_" + kernel.type_name() + "_" +
-                  Halide::Internal::replace_all(target.name, "-", "_") + "_" +
-                  kLayoutNames.at(kernel.layout) + "_" + kRoleNames.at(kernel.role);
-  return kernel;
+  return types;
 }
 
 }  // namespace
 
-std::string element_name(Element element) { return kElementNames.at(static_cast<size_t>(element)); }
-
-std::string KernelSpec::type_name() const { return fast ? "f32_fast" : element_name(element); }
-
-std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target) {
+std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target,
+                                    const Winners &winners) {
   const OpTraits traits = traits_of(op);
   std::vector<KernelSpec> kernels;
-  if (traits.is_device_helper) return kernels;
-  for (int type = 0; type < (traits.is_gradient ? kElementTypeCount : kFastF32 + 1); ++type) {
-    const bool fast = type == kFastF32;
-    const Element element = fast ? Element::f32 : static_cast<Element>(type);
+  for (const auto &[element, type_index] : types_of(traits, target)) {
+    const std::string type =
+        element_name(element) + (type_index == kAlternative ? "_alternative" : "");
     for (const Layout layout : {kDense, kSpecial}) {
       if (layout == kSpecial && traits.special_strides.empty()) continue;
-      for (const Role role : {kBody, kStreaming, kEdge}) {
-        if (role == kStreaming && (!target.streams || traits.sums_last_output)) continue;
-        kernels.push_back(scheduled({op, element, fast, layout, role}, traits, target));
+      const auto siblings = std::ssize(kernels);
+      for (const Role role : {kSmall, kMedium, kLarge, kEdge}) {
+        if (traits.reduces_rows && role != kSmall) continue;
+        KernelSpec kernel{op, element, type_index, layout, role};
+        kernel.schedule = untuned(kernel, traits, target);
+        if (layout == kDense)
+          kernel.schedule = winners.choose(op, type, kRoleNames.at(role), kernel.schedule);
+        // Stride 2 has no masked form.
+        kernel.masked = role == kEdge && target.masked_edges &&
+                        (layout == kDense || traits.special_strides[0] != 2);
+        const auto twin =
+            std::find_if(kernels.begin() + siblings, kernels.end(), [&](const KernelSpec &other) {
+              return other.schedule == kernel.schedule && !kernel.masked;
+            });
+        kernel.symbol = twin != kernels.end()
+                            ? twin->symbol
+                            : "sluice_kernel_" + op + "_" + type + "_" +
+                                  Halide::Internal::replace_all(target.name, "-", "_") + "_" +
+                                  kLayoutNames.at(layout) + "_" + kRoleNames.at(role);
+        kernels.push_back(kernel);
       }
     }
   }
@@ -52,35 +70,43 @@ std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &targ
 }
 
 std::string kernel_table_source(const std::string &op, size_t op_index,
-                                const std::vector<CpuTarget> &targets) {
+                                const std::vector<TunedTarget> &targets) {
   std::ostringstream declarations;
   std::ostringstream entries;
   for (size_t index = 0; index < targets.size(); ++index) {
-    for (const KernelSpec &kernel : cpu_kernels(op, targets[index])) {
+    for (const KernelSpec &kernel :
+         cpu_kernels(op, targets[index].target, targets[index].winners)) {
+      const Schedule &schedule = kernel.schedule;
       declarations << "extern \"C\" KernelFunction " << kernel.symbol << ";\n";
-      entries << "  table[" << index << "][" << kernel.type_index() << "][" << int{kernel.layout}
+      entries << "  table[" << index << "][" << kernel.type_index << "][" << int{kernel.layout}
               << "][" << int{kernel.role} << "] = {" << kernel.symbol << ", "
-              << (kernel.masked ? 1 : kernel.loops.tile) << "};\n";
+              << (kernel.masked ? 1 : schedule.vector * schedule.unroll) << ", " << schedule.stream
+              << "};\n";
     }
   }
   const OpTraits traits = traits_of(op);
   std::ostringstream source;
   source << "#include \"runtime/op.h\"\n\nnamespace sluice {\n"
-         << declarations.str() << "\nconstexpr auto kTable = [] {\n  std::array<CpuKernels, "
-         << targets.size() << "> table{};\n"
+         << declarations.str()
+         << "\nstatic SLUICE_TABLE auto kTable = [] {\n  std::array<CpuKernels, " << targets.size()
+         << "> table{};\n"
          << entries.str() << "  return table;\n}();\n\nconst Op ops::" << op << "{" << op_index
          << ", kTable.data(), {";
   for (const int stride : traits.special_strides) source << stride << ", ";
-  source << "}, " << std::boolalpha << traits.sums_last_output << "};\n}  // namespace sluice\n";
+  source << "}, " << traits.sums_last_output << ", " << traits.reduces_rows
+         << "};\n}  // namespace sluice\n";
   return source.str();
 }
 
-std::string target_table_source(const std::vector<CpuTarget> &targets) {
+std::string target_table_source(const std::vector<TunedTarget> &targets) {
   std::ostringstream source;
   source << "#include \"runtime/cpu/targets.h\"\n\nnamespace sluice {\n"
          << "constexpr CpuTargetInfo kTable[] = {\n";
-  for (const CpuTarget &target : targets) {
-    source << "    {\"" << target.name << "\", \"" << target.halide.to_string() << "\"},\n";
+  for (const auto &[target, winners] : targets) {
+    source << "    {\"" << target.name << "\", \"" << target.halide.to_string() << "\", \""
+           << target.lookup_extension.feature << "\", "
+           << (winners.streaming_threshold == 0 ? kStreamingThreshold : winners.streaming_threshold)
+           << "},\n";
   }
   source << "};\nconstinit const std::span<const CpuTargetInfo> kCpuTargets = kTable;\n"
          << "}  // namespace sluice\n";

@@ -1,6 +1,7 @@
 // The table of CPU kernels: which variants exist for an op on a target, and how each is scheduled.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -9,27 +10,33 @@
 
 namespace sluice {
 
+// By Role. The first three are also the size classes of tuning.
+inline constexpr std::array kRoleNames{"small", "medium", "large", "edge"};
+
 struct KernelSpec {
   std::string op;
   Element element;
-  bool fast;
+  int type_index;  // in CpuKernels
   Layout layout;
   Role role;
-  LoopSchedule loops;
+  Schedule schedule;
   bool masked = false;  // takes any width
-  std::string symbol;
+  std::string symbol;   // roles with one schedule share it
 
-  [[nodiscard]] int type_index() const { return fast ? kFastF32 : static_cast<int>(element); }
-  [[nodiscard]] std::string type_name() const;
+  [[nodiscard]] bool is_alternative() const { return type_index == kAlternative; }
 };
 
-std::string element_name(Element element);
+std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target,
+                                    const Winners &winners);
 
-std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target);
+struct TunedTarget {
+  CpuTarget target;
+  Winners winners;
+};
 
 // C++ source for the runtime: one op's kernels on every target, and the list of targets.
 std::string kernel_table_source(const std::string &op, size_t op_index,
-                                const std::vector<CpuTarget> &targets);
-std::string target_table_source(const std::vector<CpuTarget> &targets);
+                                const std::vector<TunedTarget> &targets);
+std::string target_table_source(const std::vector<TunedTarget> &targets);
 
 }  // namespace sluice

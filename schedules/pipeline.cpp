@@ -1,6 +1,8 @@
 #include "schedules/pipeline.h"
 
-#include "schedules/kernel_table.h"
+#include <array>
+#include <regex>
+#include <sstream>
 
 namespace sluice {
 
@@ -10,6 +12,10 @@ Target kernel_target(Target target) {
   target.set_features(
       {Target::StrictFloat, Target::NoRuntime, Target::NoAsserts, Target::NoBoundsQuery});
   return target;
+}
+
+std::string element_name(Element element) {
+  return std::array{"f32", "f16", "bf16", "byte"}.at(static_cast<size_t>(element));
 }
 
 OpPipeline::OpPipeline(const std::string &op, Element element, const Target &target, bool fast)
@@ -29,7 +35,10 @@ OpPipeline::OpPipeline(const std::string &op, Element element, const Target &tar
     const auto kind = input.is_buffer() ? Argument::InputBuffer : Argument::InputScalar;
     arguments.emplace_back(input.name(), kind, input.type(), input.dimensions(),
                            input.get_argument_estimates());
-    if (!input.is_buffer()) continue;
+    if (!input.is_buffer()) {
+      input.set_estimate(1.0F);  // autoschedulers need one, though no bound depends on it
+      continue;
+    }
     input.set_min_constraint(0, 0);
     input.set_min_constraint(1, 0);
     operands.push_back(input);
@@ -46,6 +55,22 @@ Internal::LoweredFunc OpPipeline::lower() {
 
 OpTraits traits_of(const std::string &op) {
   return OpPipeline(op, Element::f32, get_host_target()).traits;
+}
+
+uint64_t fingerprint_of(const std::string &op) {
+  std::ostringstream text;
+  for (const Element element : traits_of(op).elements) {
+    for (const Expr &value :
+         OpPipeline(op, element, get_host_target()).output.function().values()) {
+      text << Internal::common_subexpression_elimination(value);
+    }
+  }
+  // Halide numbers its temporaries by how many it has made before.
+  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+  for (const char letter : std::regex_replace(text.str(), std::regex(R"(\bt\d+|\$\d+)"), "")) {
+    hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
+  }
+  return hash;
 }
 
 void write_text(const std::string &path, const std::string &text) {

@@ -12,6 +12,8 @@ namespace sluice {
 // `target` with IEEE arithmetic, and without Halide's runtime or checks.
 Halide::Target kernel_target(Halide::Target target);
 
+std::string element_name(Element element);
+
 struct OpPipeline {
   OpPipeline(const std::string &op, Element element, const Halide::Target &target,
              bool fast = false);
@@ -28,6 +30,9 @@ struct OpPipeline {
 };
 
 OpTraits traits_of(const std::string &op);
+
+// A hash of the op's mathematics, which a comment or a change to another op leaves alone.
+uint64_t fingerprint_of(const std::string &op);
 
 void write_text(const std::string &path, const std::string &text);
 

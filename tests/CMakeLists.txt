@@ -30,7 +30,7 @@ foreach(target IN LISTS SLUICE_CPU_TARGETS)
   endforeach()
 endforeach()
 if("neon" IN_LIST SLUICE_TARGETS)
-  list(TRANSFORM SLUICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_neon.s" OUTPUT_VARIABLE assembly)
+  list(TRANSFORM SLUICE_CPU_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_neon.s" OUTPUT_VARIABLE assembly)
   add_test(NAME neon.inner_loops
            COMMAND ${SLUICE_PYTHON} "${PROJECT_SOURCE_DIR}/bench/neon/model.py" ${assembly})
 endif()

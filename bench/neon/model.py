@@ -97,7 +97,7 @@ def print_model(mca: str, code: dict[str, list[str]]) -> None:
     print("Modelled cycles per element, Sluice / baseline:\n")
     print(f"| Kernel | {' | '.join(CORES)} | Modelled speed-up |\n|{'---|' * (len(CORES) + 2)}")
     for op, type_ in product(OPS, TYPE_BYTES):
-        names = (f"sluice_kernel_{op}_{type_}_neon_dense_body", f"baseline_{op}_{type_}")
+        names = (f"sluice_kernel_{op}_{type_}_neon_dense_small", f"baseline_{op}_{type_}")
         paths = [inner_loop(code[name])[0] for name in names]
         pairs = [[cycles_per_element(mca, core, path, type_) for path in paths] for core in CORES]
         speedup = statistics.geometric_mean(theirs / ours for ours, theirs in pairs)

@@ -12,7 +12,7 @@ namespace sluice::bench {
 namespace {
 
 Runner prepare(const Workload &work) {
-  const std::string &op = work.cell.op->name;
+  const std::string &op = work.cell.name;
   if (op != "silu" && op != "swiglu") throw Unsupported("no such vector kernel");
   if (work.cell.type->dtype != SLUICE_F32) throw Unsupported("its vector kernels are f32 only");
   if (work.views[0].col_stride != 1) throw Unsupported("it takes contiguous rows only");

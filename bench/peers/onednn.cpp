@@ -1,5 +1,6 @@
 // oneDNN's JIT kernels, with the primitive and its arguments made ahead of the timing.
 #include <oneapi/dnnl/dnnl.hpp>
+#include <optional>
 
 #include "bench/implementation.h"
 
@@ -21,7 +22,7 @@ class Program {
  public:
   explicit Program(const Workload &work) : work_(work) {
     constexpr std::array kTypes{memory::data_type::f32, memory::data_type::f16,
-                                memory::data_type::bf16};
+                                memory::data_type::bf16, memory::data_type::s8};
     layout_ = memory::desc({1, work.elements()}, kTypes.at(work.cell.type->dtype - 1),
                            memory::format_tag::ab);
   }
@@ -64,18 +65,20 @@ class Program {
   }
 
   // Only the binary primitive has JIT code for post-ops, so max(gate, gate) stands in for a copy.
-  void fused_swiglu(int gate, int up, int y) {
+  // Without `up`, it is SiLU alone.
+  void fused_swiglu(int gate, std::optional<int> up, int y) {
     dnnl::post_ops post;
     post.append_eltwise(algorithm::eltwise_swish, 1, 0);
-    post.append_binary(algorithm::binary_mul, layout_);
+    Bindings bindings{{DNNL_ARG_SRC_0, gate}, {DNNL_ARG_SRC_1, gate}, {DNNL_ARG_DST, y}};
+    if (up) {
+      post.append_binary(algorithm::binary_mul, layout_);
+      bindings.emplace_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(1) | DNNL_ARG_SRC_1, *up);
+    }
     dnnl::primitive_attr attributes;
     attributes.set_post_ops(post);
     add(dnnl::binary::primitive_desc(engine(), algorithm::binary_max, layout_, layout_, layout_,
                                      attributes, true),
-        {{DNNL_ARG_SRC_0, gate},
-         {DNNL_ARG_SRC_1, gate},
-         {DNNL_ARG_ATTR_MULTIPLE_POST_OP(1) | DNNL_ARG_SRC_1, up},
-         {DNNL_ARG_DST, y}});
+        bindings);
   }
 
   void swiglu(int gate, int up, int y, bool fused) {
@@ -113,6 +116,8 @@ Runner prepare(const Workload &work, bool fused) {
   Program program(work);
   if (op == "swiglu") {
     program.swiglu(0, 1, 2, fused);
+  } else if (work.cell.codes != nullptr && op == "silu" && fused) {
+    program.fused_swiglu(0, std::nullopt, 1);
   } else if ((op == "silu" || op == "swish") && !fused) {
     program.swish(op == "silu" ? 1 : testing::kSwishBeta, 0, 1);
   } else if ((op == "silu_backward" || op == "swish_backward") && !fused) {

@@ -42,6 +42,7 @@ __kernel void swiglu(__global const T *x, __global const T *up, __global T *y) {
 
 Runner prepare(const Workload &work) {
   if (work.cell.layout != "dense") throw Unsupported("dense tensors only");
+  if (work.cell.codes != nullptr) throw Unsupported("no such operation");
   const testing::OpenClGpu &gpu = testing::OpenClGpu::first();
   static std::map<std::string, cl_program> programs;
   cl_program &program = programs[work.cell.type->name];

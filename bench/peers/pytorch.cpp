@@ -31,6 +31,7 @@ std::vector<at::Tensor> tensors(const Workload &work) {
 }
 
 Runner eager(const Workload &work) {
+  if (work.cell.codes != nullptr) throw Unsupported("pytorch_python takes the quantised cells");
   at::set_num_threads(work.cell.threads);
   std::vector<at::Tensor> t = tensors(work);
   const std::string &op = work.cell.name;

@@ -1,13 +1,22 @@
 """Sweep results: their file format, and the ratios drawn from them."""
 
 import json
+import math
 import statistics
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 FORMAT = "sluice-sweep"
 VERSION = 1
+MAX_FILE_BYTES = 64 << 20
 SLUICE = "sluice"
+HEADLINE_OPS = ("silu", "swish", "swiglu", "silu_backward", "swiglu_backward")
+TYPES = ("f32", "f16", "bf16")
+
+
+class ResultsError(Exception):
+    pass
 
 
 @dataclass(frozen=True, order=True)
@@ -18,9 +27,19 @@ class Cell:
     cols: int
     layout: str = "dense"
     values: str = "normal"
+    threads: int = 1
 
     def __str__(self) -> str:
-        return f"{self.op}/{self.type}/{self.rows}x{self.cols}/{self.layout}/{self.values}"
+        shape = f"{self.rows}x{self.cols}"
+        return f"{self.op}/{self.type}/{shape}/{self.layout}/{self.values}/{self.threads}"
+
+    @property
+    def elements(self) -> int:
+        return self.rows * self.cols
+
+    @property
+    def is_plain(self) -> bool:
+        return (self.layout, self.values) == ("dense", "normal")
 
 
 def is_peer(name: str) -> bool:
@@ -38,16 +57,23 @@ class Measurement:
 
     def rate(self, name: str) -> float:
         """Gelem/s."""
-        return self.cell.rows * self.cell.cols / statistics.median(self.nanoseconds[name])
+        return self.cell.elements / statistics.median(self.nanoseconds[name])
 
-    def speedup(self, over: str) -> float:
-        """The median of each round's ratio, which cancels the machine's drift."""
-        rounds = zip(self.nanoseconds[over], self.nanoseconds[SLUICE], strict=True)
-        return statistics.median(theirs / ours for theirs, ours in rounds)
+    def ratios(self, over: str, of: str = SLUICE) -> list[float]:
+        """The speed-up in each round, which cancels the machine's drift."""
+        rounds = zip(self.nanoseconds[over], self.nanoseconds[of], strict=True)
+        return [theirs / ours for theirs, ours in rounds]
 
-    def fastest_peer(self, without: str = "") -> str | None:
-        peers = [name for name in self.nanoseconds if is_peer(name) and name != without]
-        return min(peers, key=self.speedup, default=None)
+    def speedup(self, over: str, of: str = SLUICE) -> float:
+        return statistics.median(self.ratios(over, of))
+
+    def fastest_peer(self) -> str | None:
+        return min(filter(is_peer, self.nanoseconds), key=self.speedup, default=None)
+
+    def lead(self) -> float | None:
+        """The speed-up over the fastest peer."""
+        peer = self.fastest_peer()
+        return self.speedup(peer) if peer else None
 
 
 @dataclass
@@ -59,6 +85,19 @@ class Run:
     missing: list[str] = field(default_factory=list)
     measurements: list[Measurement] = field(default_factory=list)
 
+    def headline(self) -> list[str]:
+        """A sentence for each thread count, on the dense cells of the five main operations."""
+        leads: dict[int, list[float]] = {}
+        for m in self.measurements:
+            counts = m.cell.is_plain and m.cell.op in HEADLINE_OPS and m.cell.type in TYPES
+            if counts and (lead := m.lead()):
+                leads.setdefault(m.cell.threads, []).append(lead)
+        return [
+            f"{statistics.geometric_mean(found):.2f}x the fastest peer over {len(found)} cells "
+            f"on {threads} thread{'s' * (threads > 1)}; the least is {min(found):.2f}x."
+            for threads, found in sorted(leads.items())
+        ]
+
 
 def save(runs: list[Run], path: Path) -> None:
     document = {"format": FORMAT, "version": VERSION, "runs": [asdict(run) for run in runs]}
@@ -66,3 +105,73 @@ def save(runs: list[Run], path: Path) -> None:
     partial = path.with_name(path.name + ".partial")
     partial.write_text(json.dumps(document) + "\n")
     partial.replace(path)
+
+
+def checked(value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError(f"{value!r:.40} is not of type {kind.__name__}")
+    return value
+
+
+def texts(fields: Any) -> dict[str, str]:
+    return {name: checked(text, str) for name, text in fields.items()}
+
+
+def parse_measurement(fields: Any) -> Measurement:
+    cell = Cell(**fields["cell"])
+    for name, kind in Cell.__annotations__.items():
+        checked(getattr(cell, name), kind)
+    times = {name: list(map(float, rounds)) for name, rounds in fields["nanoseconds"].items()}
+    numbers = [
+        cell.rows,
+        cell.cols,
+        cell.threads,
+        *(t for rounds in times.values() for t in rounds),
+    ]
+    if not all(1e-3 < number < 1e18 for number in numbers):
+        raise ValueError(f"{cell} has a size or a time that is out of range")
+    if {len(rounds) for rounds in times.values()} != {len(times[SLUICE]) or math.inf}:
+        raise ValueError(f"{cell} lacks some rounds")
+    errors = {name: float(ulp) for name, ulp in fields["ulp"].items()}
+    return Measurement(cell, times, errors, texts(fields["skipped"]))
+
+
+def parse(data: bytes) -> list[Run]:
+    try:
+        document = json.loads(data)
+        if document["format"] != FORMAT:
+            raise ResultsError("it is not a sweep")
+        if document["version"] != VERSION:
+            raise ResultsError(
+                f"it has format version {document['version']}, and this Sluice reads {VERSION}"
+            )
+        return [
+            Run(
+                checked(run["machine"], str),
+                checked(run["date"], str),
+                checked(run["target"], str),
+                texts(run["implementations"]),
+                [checked(name, str) for name in run["missing"]],
+                [parse_measurement(fields) for fields in run["measurements"]],
+            )
+            for run in document["runs"]
+        ]
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise ResultsError(f"it is damaged ({type(error).__name__}: {error})") from error
+
+
+def load(path: Path) -> list[Run]:
+    """Exits with the cause if the file cannot be read."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ResultsError(f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB")
+        return parse(path.read_bytes())
+    except (OSError, ResultsError) as error:
+        raise SystemExit(f"{path} is refused: {error}") from error

@@ -1,110 +1,158 @@
-"""Times Sluice, its peers and the floor in interleaved rounds, and saves the results."""
+"""Times Sluice, its peers and the floor in interleaved rounds, and writes JSON and a report."""
 
 import argparse
-import json
-import os
 import re
-import statistics
-import subprocess
 import sys
-from datetime import UTC, datetime
-from itertools import product
+from datetime import datetime
 from pathlib import Path
 
-from results import SLUICE, Cell, Measurement, Run, save
+import plan
+import report
+from harness import HarnessError, Progress, TargetAbsentError, machine_name, measure
+from results import HEADLINE_OPS, SLUICE, TYPES, Cell, Run, save
 
-PEERS = ("pytorch", "onednn", "ggml")
+TARGETS = ("cuda", "avx512", "avx2", "neon", "baseline", "opencl")
+PEERS = {
+    "cpu": ("pytorch", "torch_compile", "onednn", "onnxruntime", "ggml"),
+    "cuda": ("pytorch_python", "torch_compile"),
+    "opencl": (),
+}
 # Holds the peers to the instructions that a target of ours may use.
 PEER_LIMITS = {
     "avx2": {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2_VNNI_2"},
     "baseline": {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41"},
 }
+MAX_ELEMENTS = 1 << 30
 
 
 def words(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
-def shapes(text: str) -> list[tuple[int, int]]:
+def count(text: str) -> int:
+    if not 1 <= int(text) <= 4096:
+        raise ValueError(text)
+    return int(text)
+
+
+def counts(text: str) -> list[int]:
+    return list(map(count, words(text)))
+
+
+def shapes(text: str) -> list[plan.Shape]:
     matches = [re.fullmatch(r"(?:([1-9]\d*)x)?([1-9]\d*)", word) for word in words(text)]
     if not all(matches):
         raise argparse.ArgumentTypeError(f"'{text}' is not a list such as 2048,32x14336")
-    return [(int(match[1] or 1), int(match[2])) for match in matches if match]
+    found = [(int(match[1] or 1), int(match[2])) for match in matches if match]
+    if any(rows * cols > MAX_ELEMENTS for rows, cols in found):
+        raise argparse.ArgumentTypeError("a shape may have at most 2^30 elements")
+    return found
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the sluice_bench executable")
-    parser.add_argument("--out", type=Path, default=Path("sweep.json"))
-    parser.add_argument("--targets", type=words, default="avx512,avx2")
-    parser.add_argument("--ops", type=words, default="silu,swish,swiglu")
-    parser.add_argument("--types", type=words, default="f32,f16,bf16")
-    parser.add_argument("--shapes", type=shapes, default="2048,14336,32x14336,2048x14336")
-    parser.add_argument("--layouts", type=words, default="dense")
-    parser.add_argument("--values", type=words, default="normal")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--harness", type=Path, required=True, help="libsluice_harness.so")
+    parser.add_argument(
+        "--out", type=Path, default=Path("sweep.json"), help="the report goes beside it"
+    )
+    parser.add_argument("--targets", type=words, help="by default, all that this machine runs")
+    parser.add_argument("--rounds", type=count, default=5)
+    cells = parser.add_argument_group(
+        "cells", "any of these replaces the default sweep with a grid"
+    )
+    cells.add_argument("--ops", type=words, help=f"default {','.join(HEADLINE_OPS)}")
+    cells.add_argument("--types", type=words, help="f32, f16, bf16, or i8 for silu")
+    cells.add_argument("--shapes", type=shapes, help="such as 2048,32x14336")
+    cells.add_argument(
+        "--layouts", type=words, help="dense, packed, interleaved, unaligned, padded, read_back"
+    )
+    cells.add_argument("--values", type=words, help="normal, mixed, or a number")
+    cells.add_argument("--threads", type=counts)
     return parser.parse_args()
 
 
-def measure(program: Path, run: Run, cells: list[Cell], rounds: int) -> None:
-    finished = subprocess.run(
-        [
-            program,
-            "--benchmark_format=json",
-            "--benchmark_min_time=0.01",
-            str(rounds),
-            *map(str, cells),
-        ],
-        env=os.environ | PEER_LIMITS.get(run.target, {}) | {"SLUICE_TARGET": run.target},
-        capture_output=True,
-        text=True,
-        check=False,
+def cells_for(args: argparse.Namespace, target: str, in_full: bool) -> list[Cell]:
+    on_cpu = target not in PEERS
+    if not any((args.ops, args.types, args.shapes, args.layouts, args.values, args.threads)):
+        return plan.full(on_cpu) if in_full else plan.brief()
+    cells = plan.grid(
+        args.ops or HEADLINE_OPS,
+        args.types or TYPES,
+        args.shapes or plan.STANDARD_SHAPES,
+        args.layouts or ["dense"],
+        args.values or ["normal"],
+        (on_cpu and args.threads) or [1],
     )
-    if finished.returncode != 0:
-        sys.exit(f"{run.target}: {finished.stderr.strip()}")
-    output = json.loads(finished.stdout)
-    for key, description in output["context"].items():
-        if key.startswith("implementation:"):
-            run.implementations[key.removeprefix("implementation:")] = description
-    run.missing = [peer for peer in PEERS if peer not in run.implementations]
-    measurements = {str(cell): Measurement(cell) for cell in cells}
-    for timing in output["benchmarks"]:
-        cell, name = timing["name"].removesuffix("/real_time").rsplit("/", 1)
-        if timing.get("error_occurred"):
-            measurements[cell].skipped[name] = timing["error_message"]
-            continue
-        measurements[cell].nanoseconds.setdefault(name, []).append(timing["real_time"])
-        if "ulp" in timing:
-            measurements[cell].ulp[name] = timing["ulp"]
-    run.measurements += measurements.values()
+    unary = ("silu", "swish")
+    return [c for c in cells if c.op not in unary or c.layout not in ("packed", "interleaved")]
+
+
+def available_targets(args: argparse.Namespace, worker: list[str | Path]) -> list[str]:
+    found = []
+    for target in args.targets or TARGETS:
+        try:
+            measure(
+                [*worker, "--without-python-peers"], target, [Cell("silu", "f32", 1, 16)], 1, 1e-4
+            )
+            found.append(target)
+        except TargetAbsentError as error:
+            if args.targets:
+                raise HarnessError(f"{target}: {error}") from error
+            print(f"Not measured: {target}: {error}")
+    return found
+
+
+def cost(cell: Cell) -> float:
+    return 1 + cell.elements / 8e6
 
 
 def print_summary(run: Run) -> None:
+    print(f"\n{run.target:52}Gelem/s  against the fastest peer")
     for m in run.measurements:
-        rates = "  ".join(f"{name} {m.rate(name):.2f}" for name in m.nanoseconds if name != SLUICE)
-        print(f"{m.cell!s:42} {m.rate(SLUICE):6.2f} Gelem/s  {rates}")
-    ratios = [m.speedup(peer) for m in run.measurements if (peer := m.fastest_peer("ggml"))]
-    if ratios:
-        print(
-            f"{run.target}: {statistics.geometric_mean(ratios):.2f}x, at least {min(ratios):.2f}x"
-        )
-    print(f"{run.implementations}; not installed: {', '.join(run.missing) or 'none'}")
+        peer = m.fastest_peer()
+        lead = f"{m.speedup(peer):5.2f}x {peer}" if peer else ""
+        print(f"{m.cell!s:52}{m.rate(SLUICE):7.2f}  {lead}")
+    print(*run.headline(), sep="\n")
+    if run.missing:
+        print(f"Not installed: {', '.join(run.missing)}")
 
 
 def main() -> None:
     args = parse_arguments()
-    cells = [
-        Cell(op, type_, rows, cols, layout, values)
-        for op, type_, (rows, cols), layout, values in product(
-            args.ops, args.types, args.shapes, args.layouts, args.values
-        )
+    worker: list[str | Path] = [
+        sys.executable,
+        Path(__file__).with_name("worker.py"),
+        args.harness.resolve(),
     ]
-    runs = [Run(os.uname().machine, f"{datetime.now(UTC):%F %R}", name) for name in args.targets]
-    for run in runs:
-        measure(args.program, run, cells, args.rounds)
-        print_summary(run)
-    save(runs, args.out)
+    targets = available_targets(args, worker)
+    plans = {t: cells_for(args, t, bool(args.targets) or t == targets[0]) for t in targets}
+    if not all(plans.values()):
+        raise HarnessError("no cell is left: packed and interleaved layouts need two inputs")
+    progress = Progress(sum(cost(cell) for cells in plans.values() for cell in cells))
+    runs: list[Run] = []
+    for target, cells in plans.items():
+        described, measurements = measure(
+            worker,
+            target,
+            cells,
+            args.rounds,
+            0.008,
+            PEER_LIMITS.get(target),
+            lambda cell: progress.advance(cost(cell), str(cell)),
+        )
+        missing = [peer for peer in PEERS.get(target, PEERS["cpu"]) if peer not in described]
+        runs.append(
+            Run(machine_name(), f"{datetime.now():%F %R}", target, described, missing, measurements)
+        )
+        save(runs, args.out)
+        print_summary(runs[-1])
+    page = args.out.with_suffix(".html")
+    page.write_text(report.page(runs), encoding="utf-8")
+    print(f"\nWrote {args.out} and {page}")
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except HarnessError as error:
+        sys.exit(str(error))

@@ -21,7 +21,7 @@ bool has_adjacent_outputs(const Call &call) {
 // Null for strides that no kernel takes.
 const CpuRoles *kernels_for_layout(CpuOp op, const Call &call) {
   bool dense = true;
-  bool special = op.variants[kSpecial][kBody].run != nullptr;
+  bool special = op.variants[kSpecial][kSmall].run != nullptr;
   for (int i = 0; i < call.operand_count; ++i) {
     dense &= call.operands[i].col_stride == 1;
     special &= call.operands[i].col_stride == op.op.special_strides[i];
@@ -39,10 +39,10 @@ class Runner {
         call_(call),
         output_step_(call.operands[call.inputs].col_stride * call.sizes[call.inputs]) {}
 
-  void run(const Region &region, bool may_stream) const {
+  void run(const Region &region, Role role) const {
     if (kernels_ == nullptr) return run_staged(op_, call_, region);
     const bool long_rows = region.cols * output_step_ >= kLongRowBytes;
-    const Role role = may_stream && can_stream(long_rows, region.col) ? kStreaming : kBody;
+    if ((*kernels_)[role].streams && !can_stream(long_rows, region.col)) role = kMedium;
     const int64_t band = long_rows || region.rows == 1 ? 1 : rows_per_band(region.cols);
     for (int64_t done = 0; done < region.rows; done += band) {
       const int64_t row = region.row + done;
@@ -51,7 +51,7 @@ class Runner {
       if (head > 0) cover(kEdge, {row, rows, region.col, head});
       cover(role, {row, rows, region.col + head, region.cols - head});
     }
-    if (role == kStreaming) finish_streaming();
+    if ((*kernels_)[role].streams) finish_streaming();
   }
 
  private:
@@ -87,7 +87,6 @@ class Runner {
   }
 
   [[nodiscard]] bool can_stream(bool long_rows, int64_t col) const {
-    if ((*kernels_)[kStreaming].run == nullptr) return false;
     const Operand first = call_.operand_at(call_.inputs, 0, col);
     const int size = call_.sizes[call_.inputs];
     // Tiles must start on cache lines: long rows are brought there, short ones must be already.
@@ -122,32 +121,33 @@ class Runner {
 };
 
 // The rows from `begin` to `end`, counted through all the batches.
-void run_rows(CpuOp op, const Call &call, int64_t begin, int64_t end, Region cols,
-              bool may_stream) {
+void run_rows(CpuOp op, const Call &call, int64_t begin, int64_t end, Region cols, Role role) {
   if (call.batches == 1)
-    return Runner(op, call).run({begin, end - begin, cols.col, cols.cols}, may_stream);
+    return Runner(op, call).run({begin, end - begin, cols.col, cols.cols}, role);
   Call batch = call;
   for (int64_t index = begin / call.rows; index * call.rows < end; ++index) {
     const int64_t first = std::max<int64_t>(begin - index * call.rows, 0);
     const int64_t last = std::min(end - index * call.rows, call.rows);
     batch.operands = call.operands_at(0, 0, index);
-    Runner(op, batch).run({first, last - first, cols.col, cols.cols}, may_stream);
+    Runner(op, batch).run({first, last - first, cols.col, cols.cols}, role);
   }
 }
 
 }  // namespace
 
 void run_region(CpuOp op, const Call &call, const Region &region) {
-  Runner(op, call).run(region, false);
+  Runner(op, call).run(region, kSmall);
 }
 
-void run_on_cpu(CpuOp op, const Call &call, const CpuSettings &settings) {
+void run_on_cpu(CpuOp op, const Call &call, const CpuSettings &settings,
+                uint64_t streaming_threshold) {
   const int64_t rows = call.batches * call.rows;
   const int64_t output_bytes =
       call.elements() * call.sizes[call.inputs] * (call.operand_count - call.inputs);
-  const bool may_stream = static_cast<size_t>(output_bytes) >= settings.streaming_threshold;
+  Role role = output_bytes < kMediumBytes ? kSmall : kMedium;
+  if (static_cast<uint64_t>(output_bytes) >= streaming_threshold) role = kLarge;
   const int64_t tasks = std::min<int64_t>(settings.threads, call.elements() / kTaskElements);
-  if (tasks <= 1) return run_rows(op, call, 0, rows, {.cols = call.cols}, may_stream);
+  if (tasks <= 1) return run_rows(op, call, 0, rows, {.cols = call.cols}, role);
 
   // By rows where they divide nearly evenly, and otherwise by columns, in whole tiles.
   const bool by_rows = rows % tasks == 0 || rows >= 8 * tasks;
@@ -156,8 +156,8 @@ void run_on_cpu(CpuOp op, const Call &call, const CpuSettings &settings) {
   settings.for_each(divide_up(total, share), [&](int64_t task) {
     const int64_t begin = task * share;
     const int64_t end = std::min(begin + share, total);
-    if (by_rows) return run_rows(op, call, begin, end, {.cols = call.cols}, may_stream);
-    run_rows(op, call, 0, rows, {.col = begin, .cols = end - begin}, may_stream);
+    if (by_rows) return run_rows(op, call, begin, end, {.cols = call.cols}, role);
+    run_rows(op, call, 0, rows, {.col = begin, .cols = end - begin}, role);
   });
 }
 

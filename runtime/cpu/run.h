@@ -20,7 +20,8 @@ inline std::byte *pointer_to(const Operand &operand) {
   return reinterpret_cast<std::byte *>(static_cast<uintptr_t>(operand.address));
 }
 
-void run_on_cpu(CpuOp op, const Call &call, const CpuSettings &settings);
+void run_on_cpu(CpuOp op, const Call &call, const CpuSettings &settings,
+                uint64_t streaming_threshold);
 
 // Runs part of a call's first batch, on this thread and through the cache.
 void run_region(CpuOp op, const Call &call, const Region &region);
@@ -30,7 +31,7 @@ void run_region(CpuOp op, const Call &call, const Region &region);
 template <size_t Count>
 [[gnu::always_inline]] inline bool run_if_small(CpuOp op, const Call &call) {
   const CpuRoles &dense = op.variants[kDense];
-  const CpuKernel &kernel = dense[call.cols < dense[kBody].tile ? kEdge : kBody];
+  const CpuKernel &kernel = dense[call.cols < dense[kSmall].tile ? kEdge : kSmall];
   bool fits = call.rows == 1 && call.cols * call.sizes[0] < kLongRowBytes &&
               (call.cols & (kernel.tile - 1)) == 0;
   for (size_t i = 0; i < Count; ++i) fits = fits && call.operands[i].col_stride == 1;

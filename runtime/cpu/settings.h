@@ -3,11 +3,12 @@
 #include <sluice/sluice.h>
 
 #include <cstddef>
+#include <optional>
 
 namespace sluice {
 
 struct CpuSettings {
-  size_t streaming_threshold = size_t{16} << 20;
+  std::optional<size_t> streaming_threshold;  // in place of the target's own
   int threads = 1;
   sluice_parallel_for *parallel_for = nullptr;
   void *pool = nullptr;

@@ -9,26 +9,11 @@ namespace {
 
 constexpr int64_t kBatch = 256;  // a multiple of every edge kernel's tile
 
-struct Run {
-  std::byte *data;
-  int64_t stride;
-};
-
 template <size_t Size>
 void copy_strided(Run to, Run from, int64_t count) {
 #pragma GCC unroll 4
   for (int64_t i = 0; i < count; ++i) {
     std::memcpy(to.data + i * to.stride * Size, from.data + i * from.stride * Size, Size);
-  }
-}
-
-void copy(Run to, Run from, int64_t count, int size) {
-  if (to.stride == 1 && from.stride == 1) {
-    std::memcpy(to.data, from.data, count * size);
-  } else if (size == 4) {
-    copy_strided<4>(to, from, count);
-  } else {
-    copy_strided<2>(to, from, count);
   }
 }
 
@@ -107,6 +92,18 @@ class Stage {
 };
 
 }  // namespace
+
+void copy(Run to, Run from, int64_t count, int size) {
+  if (to.stride == 1 && from.stride == 1) {
+    std::memcpy(to.data, from.data, count * size);
+  } else if (size == 4) {
+    copy_strided<4>(to, from, count);
+  } else if (size == 2) {
+    copy_strided<2>(to, from, count);
+  } else {
+    copy_strided<1>(to, from, count);
+  }
+}
 
 void run_staged(CpuOp op, const Call &call, const Region &region) { Stage(op, call, region).run(); }
 

@@ -58,8 +58,8 @@ class Cuda final : public Device {
     }
     const CurrentContext current(driver_, context_);
     if (current.result != 0) return checked(current.result);
-    const auto &functions = loaded_[op.index].functions[call.dtype - 1];
-    const LaunchPlan plan(op, device_ops::cuda[op.index].kernels[call.dtype - 1], call, kWideBytes);
+    const auto &functions = loaded_[op.index].functions[call.type_index];
+    const LaunchPlan plan(op, device_ops::cuda[op.index].kernels[call.type_index], call);
     return plan.for_each([&](Launch &launch) {
       void *argument = &launch.arguments;
       const auto [x, y, z] = launch.blocks;
@@ -85,6 +85,7 @@ class Cuda final : public Device {
   };
 
   int load(const DeviceOp &op, LoadedOp &loaded) const {
+    if (op.source == nullptr) return 0;
     void *module = nullptr;
     int result = driver_.load_module(&module, op.source);
     if (result != 0) return result;

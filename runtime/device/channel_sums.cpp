@@ -88,7 +88,7 @@ sluice_status sum_channels_on_device(Device &device, const Op &op, Call call, De
                               : Operand{unused, channels.count, 1, 0};
     use(0, is_empty ? kDbeta : kWorkspace);
     use(1, is_last ? kDbeta : kWorkspace);
-    const Call sum{.dtype = SLUICE_F32,
+    const Call sum{.type_index = 0,
                    .batches = 1,
                    .rows = partials.count,
                    .cols = channels.count,

@@ -20,13 +20,16 @@ using DeviceVariants = std::array<DeviceKernel, kDeviceVariantCount>;
 
 class LaunchPlan {
  public:
-  // The wide kernel needs rows aligned to `alignment`.
-  LaunchPlan(const Op &op, const DeviceVariants &kernels, const Call &call, uint64_t alignment)
+  LaunchPlan(const Op &op, const DeviceVariants &kernels, const Call &call)
       : call_(call),
         sums_(op.sums_last_output ? call.partial_sums : PartialSums{}),
         is_sum_(op.sums_last_output),
-        variant_(!is_sum_ && is_wide(alignment) ? kWide : kStrided),
-        kernel_(kernels[variant_]) {}
+        reduces_rows_(op.reduces_rows),
+        variant_(variant_for(kernels)),
+        kernel_(kernels[variant_]) {
+    // One row of a block shares each row of the call, with a few columns for each thread.
+    if (reduces_rows_) sums_.col_threads = block_shape(divide_up(call.cols, 4), call.rows)[0];
+  }
 
   // Calls `submit(launch)` until one fails.
   template <typename Submit>
@@ -40,9 +43,11 @@ class LaunchPlan {
     // A sum of no rows still has its zeros to store.
     const int64_t all_rows = std::max<int64_t>(call_.rows, 1);
     const int64_t most_cols = steps_within_limit(call_.cols, col_stride);
+    if (reduces_rows_ && most_cols < call_.cols) return SLUICE_ERROR_GROUP_TOO_WIDE;
     Launch launch{.variant = variant_,
                   .threads = block_shape(threads_across(most_cols), threads_down(all_rows))};
-    std::ranges::copy(call_.parameters, launch.arguments.parameters.begin());
+    std::ranges::copy(std::as_bytes(call_.parameters),
+                      std::as_writable_bytes(std::span(launch.arguments.parameters)).begin());
     int64_t most_rows = steps_within_limit(all_rows, row_stride);
     if (sums_.row_threads == 0) most_rows = std::min(most_rows, kMaxBlocks * launch.threads[1]);
 
@@ -62,6 +67,11 @@ class LaunchPlan {
 
  private:
   static constexpr int64_t kMaxBlocks = 65535;  // CUDA's limit, in y and in z
+
+  [[nodiscard]] DeviceVariant variant_for(const DeviceVariants &kernels) const {
+    const DeviceVariant wide = call_.elements() < kLargeOnDevice ? kWide : kWideLarge;
+    return kernels[wide].name != nullptr && is_wide(kernels[wide].alignment) ? wide : kStrided;
+  }
 
   [[nodiscard]] bool is_wide(uint64_t alignment) const {
     for (int i = 0; i < call_.operand_count; ++i) {
@@ -123,7 +133,7 @@ class LaunchPlan {
 
   const Call &call_;
   PartialSums sums_;
-  bool is_sum_;
+  bool is_sum_, reduces_rows_;
   DeviceVariant variant_;
   const DeviceKernel &kernel_;
 };

@@ -69,9 +69,9 @@ class OpenCl final : public Device {
     const BuiltOp &built = built_[op.index];
     // A kernel object holds its arguments, so only one thread can use it at a time.
     pthread_mutex_lock(&mutex_);
-    const LaunchPlan plan(op, built.shapes[call.dtype - 1], call, is_cpu_ ? 1 : kWideBytes);
+    const LaunchPlan plan(op, built.shapes[call.type_index], call);
     const sluice_status status = plan.for_each([&](Launch launch) {
-      void *kernel = built.kernels[call.dtype - 1][launch.variant];
+      void *kernel = built.kernels[call.type_index][launch.variant];
       int result = 0;
       for (int i = 0; i < call.operand_count && result == 0; ++i) {
         launch.arguments.operands[i].address -= memory.placements[i].begin;
@@ -111,6 +111,7 @@ class OpenCl final : public Device {
   };
 
   bool build(const DeviceOp &op, BuiltOp &built) const {
+    if (op.source == nullptr) return true;
     built.program = cl_.create_program(context_, 1, &op.source, nullptr, nullptr);
     // Some compilers print their warnings.
     if (built.program == nullptr ||
@@ -119,8 +120,8 @@ class OpenCl final : public Device {
     }
     built.shapes = op.kernels;
     for (int type = 0; type < kElementTypeCount; ++type) {
-      if (is_cpu_) built.shapes[type][kWide] = op.kernels[type][kWideOnCpu];
-      for (const DeviceVariant variant : {kWide, kStrided}) {
+      if (is_cpu_) std::copy_n(&op.kernels[type][kWideOnCpu], 2, &built.shapes[type][kWide]);
+      for (const DeviceVariant variant : {kWide, kWideLarge, kStrided}) {
         DeviceKernel &shape = built.shapes[type][variant];
         if (shape.name == nullptr) continue;
         void *kernel = built.kernels[type][variant] =

@@ -14,7 +14,7 @@ namespace sluice {
 
 class Bridge {
  public:
-  // `code` is LLVM IR that computes %r from %a, %b and %c. In it, $R stands for the type of the
+  // `code` is LLVM IR that computes %r from %a, %b and so on. In it, $R stands for the type of the
   // result, $A for the type of %a and $N for the lanes of %a.
   Halide::Expr call(const Halide::Type &result, const std::string &code,
                     const std::vector<Halide::Expr> &args);

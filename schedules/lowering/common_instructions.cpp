@@ -59,6 +59,14 @@ Expr narrow_pairs(const Exprs &args) {
   return Shuffle::make({halves(0, 16), halves(lanes / 2, 0)}, blend);
 }
 
+Expr narrow_byte_pairs(const Exprs &args) {
+  const int half = args[0].type().lanes() / 2;
+  const Expr bytes = args[0] & 0xff;
+  const Expr pairs =
+      Shuffle::make_slice(bytes, 0, 1, half) | Shuffle::make_slice(bytes, half, 1, half) << 8;
+  return reinterpret(UInt(8, 2 * half), to(UInt(16), pairs));
+}
+
 // f32 operands beside paired ones take the same order: even lanes, then odd.
 Expr split_pairs(const Exprs &args) {
   const int half = args[0].type().lanes() / 2;
@@ -95,6 +103,10 @@ Expr select_portable(Bridge & /*bridge*/, Primitive which, const Exprs &args) {
     case Primitive::narrow_f16: return narrow_f16(a);
     case Primitive::widen_bf16: return as(Float(32), to(UInt(32), a) << 16);
     case Primitive::narrow_bf16: return to(UInt(16), round_to_bf16(a) >> 16);
+    case Primitive::narrow_byte: return to(UInt(8), a);
+    case Primitive::lookup:
+      return Internal::Load::make(a.type(), "parameters", to(Int(32), a), {}, {},
+                                  Internal::const_true(a.type().lanes()), {});
     default: return {};
   }
 }
@@ -164,6 +176,7 @@ Selector select_paired_bf16(Element element, int f32_lanes) {
       case Primitive::narrow_bf16: return per_register(lanes, args, narrow_pairs);
       case Primitive::widen_f32: return per_register(lanes, args, split_pairs);
       case Primitive::narrow_f32: return per_register(lanes, args, join_pairs);
+      case Primitive::narrow_byte: return per_register(lanes, args, narrow_byte_pairs);
       default: return {};
     }
   };

@@ -112,12 +112,23 @@ Tile Tile::replace(const Expr &old, const Expr &replacement) const {
 
 bool Tile::is_masked() const { return !is_const_one(outputs_.at(0).predicate); }
 
+Tile Tile::only(size_t output) const {
+  Tile part;
+  part.outputs_ = {outputs_.at(output)};
+  return part;
+}
+
+Tile Tile::slice(const Expr &first, int count) const {
+  Rewrite rewrite([&](const Expr &expr) { return some_lanes(expr, first, count, rewrite); });
+  return transform([&](const Expr &expr) { return rewrite.mutate(expr); });
+}
+
+Tile Tile::first_lane() const { return slice(0, 1); }
+
 Stmt Tile::in_steps(int count) const {
   if (count >= lanes()) return code();
   const std::string step = unique_name("step");
-  const Expr first = Variable::make(Int(32), step) * count;
-  Rewrite rewrite([&](const Expr &expr) { return some_lanes(expr, first, count, rewrite); });
-  Tile part = transform([&](const Expr &expr) { return rewrite.mutate(expr); });
+  Tile part = slice(Variable::make(Int(32), step) * count, count);
   const Expr is_stored = part.outputs_.at(0).predicate;
   for (Output &output : part.outputs_) output.predicate = const_true(count);
   return For::make(step, 0, lanes() / count, ForType::Serial, Partition::Never, DeviceAPI::None,

@@ -24,6 +24,10 @@ class Tile {
 
   [[nodiscard]] bool is_masked() const;
 
+  // The tile with one of its outputs alone, and the same for the first lane alone.
+  [[nodiscard]] Tile only(size_t output) const;
+  [[nodiscard]] Tile first_lane() const;
+
   // A loop over `count` lanes at a time. A masked tile can only go one by one.
   [[nodiscard]] Stmt in_steps(int count) const;
 
@@ -38,6 +42,7 @@ class Tile {
 
   // Takes the stores out of a statement, with its lets substituted. False if it is not a tile.
   bool absorb(const Stmt &stmt);
+  [[nodiscard]] Tile slice(const Expr &first, int count) const;
   [[nodiscard]] Tile transform(const std::function<Expr(const Expr &)> &change) const;
 
   std::vector<Output> outputs_;

@@ -1,6 +1,7 @@
 // AVX2 with FMA and F16C: Haswell, Zen and later. Its reciprocal estimate is too coarse even for
 // bf16, and refining it costs more than a divide, so every type divides.
 #include "schedules/cpu_target.h"
+#include "schedules/lowering/lookups.h"
 
 namespace sluice {
 namespace {
@@ -12,12 +13,11 @@ CpuTarget describe() {
       .name = "avx2",
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2"),
       .streams = true,
-      .loops =
-          [](const LoopNeeds &needs) {
-            return LoopSchedule{needs.gradient ? 16 : 32, needs.streaming ? 8192 : 0};
-          },
+      .vector = 32,
+      .gradient_vector = 16,
       .selectors = [](Element element) -> std::vector<Selector> {
-        return {select_paired_bf16(element, kLanes), select_hardware_f16, select_fused};
+        return {select_paired_bf16(element, kLanes), select_hardware_f16, select_fused,
+                select_shuffled_lookup(4 * kLanes, "llvm.x86.avx2.pshuf.b")};
       },
   };
 }

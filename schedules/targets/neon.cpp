@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "schedules/cpu_target.h"
+#include "schedules/lowering/lookups.h"
 
 namespace sluice {
 namespace {
@@ -42,7 +43,26 @@ Expr select_reduced_test(Bridge &bridge, Primitive which, const Exprs &args) {
       bridge, which, {extreme(args[0], "smax", Max::make), extreme(args[1], "smin", Min::make)});
 }
 
+// tbx looks in four registers, and leaves a lane alone where its index is beyond them.
+Expr look_up(Bridge &bridge, const Expr &index) {
+  const Halide::Type bytes = index.type();
+  Expr found = index;
+  for (int first = 0; first < 256; first += 64) {
+    Exprs args{found};
+    for (int i = 0; i < 64; i += 16) args.push_back(table_bytes(bridge, first + i, 16));
+    args.push_back(index ^ first);
+    found = bridge.call(
+        bytes, "%r = call $R @llvm.aarch64.neon.tbx4($R %a, $R %b, $R %c, $R %d, $R %e, $R %f)",
+        args);
+  }
+  return found;
+}
+
 Expr select_neon(Bridge &bridge, Primitive which, const Exprs &args) {
+  if (which == Primitive::lookup) {
+    return per_register(4 * kLanes, args,
+                        [&](const Exprs &index) { return look_up(bridge, index[0]); });
+  }
   if (which != Primitive::rough_quotient) return {};
   // The estimate has 8 bits, and one Newton step doubles them.
   return args[0] * per_register(bridge, kLanes,
@@ -57,7 +77,8 @@ CpuTarget describe() {
       .name = "neon",
       .halide = Halide::Target("arm-64-linux"),
       .guarded_lanes = kLanes,
-      .loops = [](const LoopNeeds &needs) { return LoopSchedule{needs.gradient ? 8 : 16}; },
+      .vector = 16,
+      .gradient_vector = 8,
       .selectors = [](Element) -> std::vector<Selector> {
         return {select_neon,
                 select_reduced_test,

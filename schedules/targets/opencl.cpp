@@ -23,6 +23,25 @@ constexpr const char *kHalfConversions = R"(
 HALF_CONVERSIONS() HALF_CONVERSIONS(2) HALF_CONVERSIONS(4) HALF_CONVERSIONS(8) HALF_CONVERSIONS(16)
 )";
 
+// `shared` is local memory with a word for each work-item, which holds a lookup table or a maximum.
+constexpr const char *kLocalMemory = R"(
+#define SHARED_WORDS 128
+#define ROW_START (get_local_id(1) * get_local_size(0))
+#define SHARE_TABLE(words) \
+  for (int i = ROW_START + get_local_id(0); i < 64; i += get_local_size(0) * get_local_size(1)) \
+    shared[i] = as_int(words[i]); \
+  barrier(CLK_LOCAL_MEM_FENCE);
+#define look_up(index) (((__local uchar *)shared)[index])
+#define block_maximum(own) maximum_through(shared + ROW_START, own)
+static int maximum_through(__local int *row, int own) {
+  row[get_local_id(0)] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = 0; i < get_local_size(0); ++i) own = max(own, row[i]);
+  return own;
+}
+)";
+constexpr int kBlockThreads = 128;  // SHARED_WORDS
+
 Expr call(const Type &type, const std::string &name, const Exprs &args) {
   return Call::make(type.with_lanes(args[0].type().lanes()), name, args, Call::PureExtern);
 }
@@ -33,7 +52,7 @@ Expr refined_quotient(const Expr &a, const Expr &b) {
   const Expr excess = call(Float(32), "fma", {b, estimate, a * -1.0F});
   const Expr refined =
       call(Float(32), "fma", {excess * -1.0F, call(Float(32), "native_recip", {b}), estimate});
-  return select(abs(estimate) < Float(32).max(), refined, estimate);
+  return select(abs(refined) < Float(32).max(), refined, estimate);
 }
 
 Expr select_opencl(Bridge &bridge, Primitive which, const Exprs &args) {
@@ -43,6 +62,10 @@ Expr select_opencl(Bridge &bridge, Primitive which, const Exprs &args) {
     case Primitive::fma:
     case Primitive::mul_add: return call(Float(32), "fma", args);
     case Primitive::quotient: return refined_quotient(args[0], args[1]);
+    case Primitive::block_maximum: return call(Int(32), "block_maximum", args);
+    case Primitive::lookup:
+      return per_register(1, args,
+                          [](const Exprs &index) { return call(UInt(8), "look_up", index); });
     case Primitive::widen_f16: return call(Float(32), "widen_half" + width, args);
     case Primitive::narrow_f16: return call(UInt(16), "narrow_half" + width, args);
     case Primitive::narrow_bf16: {
@@ -117,15 +140,18 @@ std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceKernelSpec &kernel)
   scalar(Int(32), "thread_x", "get_global_id(0)");
   scalar(Int(32), "thread_y", "get_global_id(1)");
   printer.add_kernel(Unstrictify().mutate(body), kernel.symbol + "_thread", arguments);
-  return "__kernel void " + kernel.symbol + "(const Arguments a" + buffers.str() + ") {\n  " +
-         kernel.symbol + "_thread(" + values.str().substr(2) + ");\n}\n";
+  return "__kernel void " + kernel.symbol + "(const Arguments a" + buffers.str() + ") {\n" +
+         "  __local int shared[SHARED_WORDS];\n  " +
+         (kernel.element == Element::byte ? "SHARE_TABLE(a.parameters)\n  " : "") + kernel.symbol +
+         "_thread(" + values.str().substr(2) + ", shared);\n}\n";
 }
 
 // Several compilers split vloadn and vstoren into single elements, but keep a pointer cast whole.
 std::string with_whole_accesses(std::string source) {
   std::string types;
-  for (const auto &[name, size] : {std::pair{"float", 4}, std::pair{"ushort", 2}}) {
-    for (const int lanes : {4, 8, kCpuLanes}) {
+  for (const auto &[name, size] :
+       {std::pair{"float", 4}, std::pair{"ushort", 2}, std::pair{"uchar", 1}}) {
+    for (const int lanes : {2, 4, 8, kCpuLanes}) {
       const std::string vector = name + std::to_string(lanes);
       const int alignment = lanes == kCpuLanes ? size : std::min(kWideBytes, size * lanes);
       types += "typedef " + vector + " __attribute__((aligned(" + std::to_string(alignment) +
@@ -148,21 +174,30 @@ void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &st
 
   std::string source = printer->compile_to_src().data();
   source = replace_all(source, "FP_CONTRACT ON", "FP_CONTRACT OFF");
+  // Halide prints a lane's number in decimal, and OpenCL reads it as hexadecimal digits.
+  for (int lane = 10; lane < kCpuLanes; ++lane) {
+    source = replace_all(source, ".s" + std::to_string(lane) + ";",
+                         std::string(".s") + "abcdef"[lane - 10] + ";");
+  }
   source = replace_all(source, "*restrict ", "*");  // an output may be one of the inputs
   source = std::regex_replace(source, std::regex("\n(inline|__kernel) "), "\nstatic ");
-  source = std::regex_replace(source, std::regex(",\n __local int16\\* \\w+"), "");
-  write_text(stem + ".cl",
-             kHalfConversions + argument_types() + with_whole_accesses(source) + entries);
+  source =
+      std::regex_replace(source, std::regex(",\n __local int16\\* \\w+"), ", __local int *shared");
+  write_text(stem + ".cl", kHalfConversions + (kLocalMemory + argument_types()) +
+                               with_whole_accesses(source) + entries);
 }
 
 DeviceTarget describe() {
   return {.name = "opencl",
-          .variants = {kWide, kStrided, kWideOnCpu},
+          .variants = {kWide, kWideLarge, kStrided, kWideOnCpu, kWideLargeOnCpu},
           .threads =
               [](Element element, DeviceVariant variant) {
-                if (variant == kWideOnCpu) return ThreadSchedule{kCpuLanes, 1, 512};
-                return ThreadSchedule{
-                    variant == kWide ? kWideBytes / storage_type(element).bytes() : 1, 1, 128};
+                if (variant == kStrided) return ThreadSchedule{1, 1, kBlockThreads, 1};
+                // Vectors of kCpuLanes claim no alignment.
+                if (variant >= kWideOnCpu) return ThreadSchedule{kCpuLanes, 1, 512, 1};
+                const int vector =
+                    std::min(kCpuLanes / 2, kWideBytes / storage_type(element).bytes());
+                return wide_threads(element, {.vector = vector, .block = kBlockThreads});
               },
           .compile = compile};
 }

@@ -13,7 +13,7 @@ endforeach()
 sluice_add_suite(cuda.recorded "Cuda.*:CudaHostSide.*" ${on_stand_in})
 
 sluice_require_wheel("nvidia-cuda-nvcc;nvidia-cuda-runtime" nvidia.cu13 toolkit)
-list(TRANSFORM SLUICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_cuda.ptx" OUTPUT_VARIABLE ptx_files)
+list(TRANSFORM SLUICE_DEVICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_cuda.ptx" OUTPUT_VARIABLE ptx_files)
 add_test(NAME cuda.assembled
   COMMAND ${SLUICE_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.py" "${toolkit}/bin/ptxas" ${ptx_files})
 

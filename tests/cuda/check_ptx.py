@@ -28,10 +28,12 @@ for path in args.files:
     assert kernels, f"{path} has no kernels"
     total += len(kernels)
     for name, code in kernels.items():
-        if name.endswith("_wide"):
+        if "_wide" in name:
             problems += [
                 f"{name} has no 128-bit {access}"
-                for access in ("ld", "st")
+                for access in (
+                    ("ld",) if "_static_" in name else ("ld", "st")
+                )  # codes are narrower
                 if not re.search(rf"{access}\.global\.(v4\.b32|v2\.b64)", code)
             ]
         # .nc loads would be wrong in place, and only the reciprocal estimate may flush.

@@ -173,7 +173,8 @@ Action conversion(const Opcode &op) {
 Action access(const Opcode &op) {
   const bool is_load = op.parts[0] == "ld";
   const bool is_global = op.has("global");
-  if (!is_global && !op.has("param")) return {};
+  const bool is_shared = op.has("shared");
+  if (!is_global && !is_shared && !op.has("param")) return {};
   return [=, size = size_t(width(op.type()) / 8), read = integer_reader(op.type())](
              PtxThread &thread, const PtxInstruction &in) {
     const std::vector<int> &values = is_load ? in.targets : in.sources;
@@ -181,6 +182,8 @@ Action access(const Opcode &op) {
     if (address % (size * values.size()) != 0) throw std::runtime_error("misaligned address");
     if (is_global) thread.check_access(address, size * values.size());
     auto *memory = std::bit_cast<std::byte *>(static_cast<uintptr_t>(address));
+    if (is_shared)
+      memory = &thread.shared.at(address + size * values.size() - 1) + 1 - size * values.size();
     for (const int slot : values) {
       uint64_t &value = thread.registers[slot];
       if (is_load) {
@@ -228,6 +231,12 @@ Action find_action(const Opcode &op, const PtxInstruction &operands) {
     return [](PtxThread &thread, const PtxInstruction &in) {
       thread.next = thread.registers[in.targets[0]];
     };
+  if (name == "bar") {
+    return [](PtxThread &thread, const PtxInstruction &) {
+      thread.is_waiting = true;
+      if (!thread.passes_barrier) thread.next = SIZE_MAX;
+    };
+  }
   if (name == "ld" || name == "st") return access(op);
   if (name == "mov") return move(op, operands);
   if (name == "cvt") return conversion(op);

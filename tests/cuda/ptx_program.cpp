@@ -47,7 +47,7 @@ void PtxKernel::parse(const std::string &line) {
     initial_[at] = code_.size();
     return;
   }
-  static const std::regex ignored(R"(//.*|\.(reg|pragma)[^;]*;)");
+  static const std::regex ignored(R"(//.*|\.(reg|pragma|shared )[^;]*;)");
   const std::string text = std::regex_replace(line, ignored, "");
   if (!std::regex_search(text, parts, statement)) return;
 
@@ -75,25 +75,39 @@ void PtxKernel::parse(const std::string &line) {
 void PtxKernel::run(const void *argument, std::array<unsigned, 3> blocks,
                     std::array<unsigned, 2> threads,
                     const std::function<void(uint64_t, size_t)> &check_access) const {
-  PtxThread thread{initial_, 0, check_access};
+  PtxThread thread{.registers = initial_, .check_access = check_access};
   std::vector<uint64_t> &r = thread.registers;
   r[0] = reinterpret_cast<uintptr_t>(argument);
   // Backwards, so that nothing can come to rely on the order of threads.
-  const uint64_t rows = uint64_t{blocks[1]} * threads[1];
-  for (uint64_t place = rows * blocks[2]; place-- > 0;) {
-    const uint64_t y = place % rows;
-    for (uint64_t x = uint64_t{blocks[0]} * threads[0]; x-- > 0;) {
-      const std::array<uint64_t, 7> indices{x / threads[0], y / threads[1], threads[0],  threads[1],
-                                            x % threads[0], y % threads[1], place / rows};
-      std::ranges::copy(indices, r.begin() + 1);
-      for (thread.next = 0; thread.next < code_.size();) {
-        const PtxInstruction &instruction = code_[thread.next++];
-        if (instruction.guard >= 0 &&
-            ((r[instruction.guard] & 1) != 0) == instruction.guard_negated)
-          continue;
-        instruction.action(thread, instruction);
+  for (uint64_t block = uint64_t{blocks[0]} * blocks[1] * blocks[2]; block-- > 0;) {
+    const auto run_block = [&] {
+      for (unsigned index = threads[0] * threads[1]; index-- > 0;) {
+        const std::array<uint64_t, 7> indices{block % blocks[0],
+                                              block / blocks[0] % blocks[1],
+                                              threads[0],
+                                              threads[1],
+                                              index % threads[0],
+                                              index / threads[0],
+                                              block / blocks[0] / blocks[1]};
+        std::ranges::copy(indices, r.begin() + 1);
+        run_thread(thread);
       }
-    }
+    };
+    // No kernel stores to global memory before its barrier, so the threads can simply start again.
+    thread.shared.fill(std::byte{0x7f});
+    thread.passes_barrier = thread.is_waiting = false;
+    run_block();
+    thread.passes_barrier = true;
+    if (thread.is_waiting) run_block();
+  }
+}
+
+void PtxKernel::run_thread(PtxThread &thread) const {
+  for (thread.next = 0; thread.next < code_.size();) {
+    const PtxInstruction &instruction = code_[thread.next++];
+    const int guard = instruction.guard;
+    if (guard < 0 || ((thread.registers[guard] & 1) != 0) != instruction.guard_negated)
+      instruction.action(thread, instruction);
   }
 }
 

@@ -16,6 +16,8 @@ struct PtxInstruction;
 struct PtxThread {
   std::vector<uint64_t> registers;  // constants live here too
   size_t next = 0;
+  std::array<std::byte, 1024> shared{};  // the block's; its one variable is at address 0
+  bool passes_barrier = false, is_waiting = false;
   std::function<void(uint64_t address, size_t bytes)> check_access;
 };
 
@@ -42,6 +44,7 @@ class PtxKernel {
  private:
   void parse(const std::string &line);
   int slot(const std::string &operand);
+  void run_thread(PtxThread &thread) const;
 
   std::map<std::string, int> slots_;
   std::vector<uint64_t> initial_;

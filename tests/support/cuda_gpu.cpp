@@ -29,9 +29,13 @@ CudaGpu::CudaGpu(int ordinal) {
   cu("cuDevicePrimaryCtxRetain", &cuda, device);
   make_current();
   cu("cuStreamCreate", &stream, /*non-blocking*/ 1U);
+  sluice_ = create_context();
+}
+
+Context CudaGpu::create_context() const {
   sluice_context *created = nullptr;
   check(sluice_cuda_context_create(cuda, stream, &created));
-  sluice_ = Context(created);
+  return Context(created);
 }
 
 Gpu::Memory CudaGpu::allocate(size_t bytes) {

@@ -49,6 +49,7 @@ double ElementType::ulp(double magnitude) const {
 }
 
 uint32_t ElementType::load(const std::byte *data, int64_t index) const {
+  if (size == 1) return static_cast<uint8_t>(data[index]);
   uint32_t wide = 0;
   uint16_t narrow = 0;
   if (size == 4) std::memcpy(&wide, data + 4 * index, 4);
@@ -58,6 +59,7 @@ uint32_t ElementType::load(const std::byte *data, int64_t index) const {
 
 void ElementType::store(std::byte *data, int64_t index, uint32_t bits) const {
   const auto narrow = static_cast<uint16_t>(bits);
+  if (size == 1) data[index] = static_cast<std::byte>(bits);
   if (size == 4) std::memcpy(data + 4 * index, &bits, 4);
   if (size == 2) std::memcpy(data + 2 * index, &narrow, 2);
 }

@@ -31,6 +31,11 @@ inline constexpr ElementType kF16{SLUICE_F16, "f16", 2, 10, 15};
 inline constexpr ElementType kBF16{SLUICE_BF16, "bf16", 2, 7, 127};
 inline constexpr std::array kElementTypes{kF32, kF16, kBF16};
 
+// Only their storage is described here; codes.h gives their values.
+inline constexpr ElementType kI8{SLUICE_I8, "i8", 1};
+inline constexpr ElementType kU8{SLUICE_U8, "u8", 1};
+inline constexpr ElementType kFp8{SLUICE_FP8_E4M3, "fp8", 1};
+
 const ElementType &element_type(const std::string &name);
 
 }  // namespace sluice::testing

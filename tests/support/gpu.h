@@ -16,6 +16,7 @@ class Gpu {
 
   [[nodiscard]] virtual std::string description() const = 0;
   [[nodiscard]] virtual sluice_context *context() const = 0;
+  [[nodiscard]] virtual Context create_context() const = 0;  // another, on the same stream or queue
   virtual Memory allocate(size_t bytes) = 0;
   // These three wait for all that came before.
   virtual void upload(void *to, const void *from, size_t bytes) = 0;

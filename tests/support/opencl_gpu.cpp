@@ -27,9 +27,13 @@ OpenClGpu::OpenClGpu() {
   }
   opencl = CL(clCreateContext)(nullptr, 1, &device, nullptr, nullptr, nullptr);
   queue = CL(clCreateCommandQueue)(opencl, device, 0, nullptr);
+  sluice_ = create_context();
+}
+
+Context OpenClGpu::create_context() const {
   sluice_context *created = nullptr;
   check(sluice_opencl_context_create(opencl, queue, &created));
-  sluice_ = Context(created);
+  return Context(created);
 }
 
 std::string OpenClGpu::description() const {

@@ -40,7 +40,13 @@ typedef enum sluice_status {
   SLUICE_ERROR_DRIVER = 25,
   SLUICE_ERROR_BETA_TENSOR = 26,
   SLUICE_ERROR_WORKSPACE = 27,
-  SLUICE_ERROR_THREAD_COUNT = 28
+  SLUICE_ERROR_THREAD_COUNT = 28,
+  SLUICE_ERROR_UNSUPPORTED_DTYPE = 29,
+  SLUICE_ERROR_INVALID_SCALE = 30,
+  SLUICE_ERROR_INVALID_ZERO_POINT = 31,
+  SLUICE_ERROR_INVALID_GROUP = 32,
+  SLUICE_ERROR_SCALES_TENSOR = 33,
+  SLUICE_ERROR_GROUP_TOO_WIDE = 34
 } sluice_status;
 
 /* A sentence that explains the status. Never NULL. */
@@ -48,7 +54,15 @@ const char *sluice_status_message(sluice_status status);
 
 /* ---- Views ---- */
 
-typedef enum sluice_dtype { SLUICE_F32 = 1, SLUICE_F16 = 2, SLUICE_BF16 = 3 } sluice_dtype;
+typedef enum sluice_dtype {
+  SLUICE_F32 = 1,
+  SLUICE_F16 = 2,
+  SLUICE_BF16 = 3,
+  /* These are for the quantised operations alone. */
+  SLUICE_I8 = 4,
+  SLUICE_U8 = 5,
+  SLUICE_FP8_E4M3 = 6 /* the finite-only OCP form */
+} sluice_dtype;
 
 /* Element (r, c) is data[offset + r * row_stride + c * col_stride]. Strides and the offset count
  * elements and are not negative; a stride of 0 broadcasts an input. An output may be exactly one of
@@ -119,7 +133,8 @@ void sluice_context_destroy(sluice_context *context);
 /* Forces a CPU target, such as "avx2". NULL restores the default. */
 sluice_status sluice_context_set_target(sluice_context *context, const char *name);
 
-/* Outputs of at least this many bytes bypass the cache. SIZE_MAX means never. */
+/* Outputs of at least this many bytes may bypass the cache. SIZE_MAX means never. The default is
+ * the tuned one, or else 16 MiB. */
 sluice_status sluice_context_set_streaming_threshold(sluice_context *context, size_t bytes);
 
 typedef enum sluice_precision {
@@ -213,6 +228,56 @@ sluice_status sluice_learnable_swish_backward(const sluice_context *context, slu
                                               sluice_input beta, sluice_input dy, sluice_output dx,
                                               sluice_output dbeta, void *workspace,
                                               int64_t workspace_floats);
+
+/* ---- SiLU and Swish on 8-bit integers ---- */
+
+/* A code stands for (code - zero_point) * scale. */
+typedef struct sluice_quantization {
+  float scale;
+  int32_t zero_point;
+} sluice_quantization;
+
+/* The result for each of the 256 bytes. Prepare it once; it serves every context. */
+typedef struct sluice_table {
+  sluice_dtype dtype;
+  uint8_t results[256];
+} sluice_table;
+
+/* Each result is the exact function, rounded half to even and saturated. `dtype` is SLUICE_I8 or
+ * SLUICE_U8, the scales are positive and finite, and the zero points are codes of that type. */
+sluice_status sluice_silu_table(sluice_dtype dtype, sluice_quantization x, sluice_quantization y,
+                                sluice_table *table);
+sluice_status sluice_swish_table(sluice_dtype dtype, sluice_quantization x, float beta,
+                                 sluice_quantization y, sluice_table *table);
+
+/* x and y have the table's dtype. The table is host memory, and is read before the call returns. */
+sluice_status sluice_lookup(const sluice_context *context, sluice_input x,
+                            const sluice_table *table, sluice_output y);
+
+/* ---- SwiGLU with a quantised result ----
+ *
+ * q = y / scale, rounded to nearest even and saturated, where y is SwiGLU in f32 and q is
+ * SLUICE_FP8_E4M3 or SLUICE_I8. A NaN gives the FP8 NaN, or the int8 0. */
+
+/* With one positive, finite scale. */
+sluice_status sluice_swiglu_quantize_static(const sluice_context *context, sluice_input gate,
+                                            sluice_input up, const sluice_gating *gating,
+                                            float scale, sluice_output q);
+
+enum { SLUICE_WHOLE_ROW = 0 };
+
+typedef struct sluice_scaling {
+  int32_t group;        /* columns that share a scale: 32, 64, 128 or SLUICE_WHOLE_ROW */
+  int32_t power_of_two; /* if not 0, each scale is rounded up to one */
+} sluice_scaling;
+
+/* With scale = max(amax, 1e-10) / qmax for each group, where qmax is 448 or 127. `scales` is f32,
+ * with a column for each group of a row; the last group may be short. A NaN or infinity in a group
+ * becomes its scale. */
+sluice_status sluice_swiglu_quantize_dynamic(const sluice_context *context, sluice_input gate,
+                                             sluice_input up, const sluice_gating *gating,
+                                             sluice_scaling scaling, sluice_output q,
+                                             sluice_output scales);
 
 #ifdef __cplusplus
 }

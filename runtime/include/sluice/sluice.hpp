@@ -27,7 +27,7 @@ inline void check(sluice_status status) {
   if (status != SLUICE_OK) throw Error(status);
 }
 
-// Storage for the 16-bit types.
+// Storage for the narrow floating-point types.
 struct f16 {
   uint16_t bits;
 };
@@ -35,7 +35,11 @@ struct bf16 {
   uint16_t bits;
 };
 
-// Specialise this to pass a 16-bit type of your own.
+struct fp8 {
+  uint8_t bits;
+};
+
+// Specialise this to pass a type of your own.
 template <typename T>
 struct dtype_of;
 template <>
@@ -44,6 +48,12 @@ template <>
 struct dtype_of<f16> : std::integral_constant<sluice_dtype, SLUICE_F16> {};
 template <>
 struct dtype_of<bf16> : std::integral_constant<sluice_dtype, SLUICE_BF16> {};
+template <>
+struct dtype_of<int8_t> : std::integral_constant<sluice_dtype, SLUICE_I8> {};
+template <>
+struct dtype_of<uint8_t> : std::integral_constant<sluice_dtype, SLUICE_U8> {};
+template <>
+struct dtype_of<fp8> : std::integral_constant<sluice_dtype, SLUICE_FP8_E4M3> {};
 #if defined(__FLT16_MAX__) && (defined(__clang__) || __GNUC__ >= 13 || defined(__x86_64__))
 template <>
 struct dtype_of<_Float16> : std::integral_constant<sluice_dtype, SLUICE_F16> {};
@@ -233,6 +243,37 @@ void learnable_swish_backward(X &&x, B &&beta, D &&dy, G &&dx, DB &&dbeta,
   check(sluice_learnable_swish_backward(context, detail::in(x), detail::in(beta), detail::in(dy),
                                         detail::out(dx), detail::out(dbeta), workspace,
                                         workspace_floats));
+}
+
+template <Storable T>
+sluice_table swish_table(sluice_quantization x, float beta, sluice_quantization y) {
+  sluice_table table{};
+  check(sluice_swish_table(dtype_of<T>::value, x, beta, y, &table));
+  return table;
+}
+
+template <Storable T>
+sluice_table silu_table(sluice_quantization x, sluice_quantization y) {
+  return swish_table<T>(x, 1, y);
+}
+
+template <Tensor X, OutputFor<X> Y>
+void lookup(X &&x, const sluice_table &table, Y &&y, const sluice_context *context = nullptr) {
+  check(sluice_lookup(context, detail::in(x), &table, detail::out(y)));
+}
+
+template <Tensor G, Tensor U, Tensor Q>
+void swiglu_quantize(G &&gate, U &&up, const sluice_gating &gating, float scale, Q &&q,
+                     const sluice_context *context = nullptr) {
+  check(sluice_swiglu_quantize_static(context, detail::in(gate), detail::in(up), &gating, scale,
+                                      detail::out(q)));
+}
+
+template <Tensor G, Tensor U, Tensor Q, Tensor S>
+void swiglu_quantize(G &&gate, U &&up, const sluice_gating &gating, sluice_scaling scaling, Q &&q,
+                     S &&scales, const sluice_context *context = nullptr) {
+  check(sluice_swiglu_quantize_dynamic(context, detail::in(gate), detail::in(up), &gating, scaling,
+                                       detail::out(q), detail::out(scales)));
 }
 
 }  // namespace sluice

@@ -1,0 +1,106 @@
+#include "runtime/cpu/groups.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/cpu/staging.h"
+#include "runtime/quantized.h"
+
+namespace sluice {
+namespace {
+
+constexpr int64_t kBlock = 2048;  // values that stay in the first-level cache between the kernels
+constexpr int64_t kWidestRow = 16384;  // whose values are kept; wider ones are computed twice
+
+// Works on blocks: some whole rows, or whole groups of one row.
+class Groups {
+ public:
+  Groups(const GroupKernels &kernels, const Call &call, int64_t width)
+      : kernels_(kernels), call_(call), width_(width) {
+    call_.operand_count = kCodes + 1;
+  }
+
+  void run(const Region &block) {
+    if (width_ > kWidestRow) return run_wide_row(block.row);
+    const int64_t padded_width = divide_up(width_, kSmallestGroup) * kSmallestGroup;
+    const int64_t groups = divide_up(block.cols, width_);
+    quantize(block, groups, padded_width);
+    for (int64_t row = 0; row < block.rows; ++row) {
+      store(kCodes, block.row + row, block.col, &codes_[row * groups * padded_width], block.cols);
+      store(kScales, block.row + row, block.col / width_, &scales_[row * groups], groups);
+    }
+  }
+
+ private:
+  void run_wide_row(int64_t row) {
+    uint32_t largest = 0;  // scales order as their bits do, with NaN last
+    for (int64_t col = 0; col < call_.cols; col += kBlock) {
+      quantize({row, 1, col, std::min(kBlock, call_.cols - col)}, 1, kBlock);
+      largest = std::max(largest, std::bit_cast<uint32_t>(scales_[0]));
+    }
+    QuantizedParameters parameters;
+    std::ranges::copy(call_.parameters, parameters.begin());
+    parameters.back() = std::bit_cast<float>(largest);
+    Call scaled = call_;
+    scaled.parameters = parameters;
+    run_region(kernels_.with_known_scale, scaled, {row, 1, 0, call_.cols});
+    store(kScales, row, 0, &parameters.back(), 1);
+  }
+
+  // Fills codes_ and scales_, with `groups` of `width` for each row. Zeros make up what is missing.
+  void quantize(const Region &block, int64_t groups, int64_t width) {
+    const int64_t stride = groups * width;
+    const auto address = [](auto &array) { return reinterpret_cast<uintptr_t>(array.data()); };
+    Call inputs = call_;
+    inputs.operands = call_.operands_at(block.row, block.col);
+    inputs.operands[kCodes] = {address(values_), stride, 1, 0};
+    inputs.sizes[kCodes] = sizeof(float);
+    run_region(kernels_.values, inputs, {0, block.rows, 0, block.cols});
+    for (int64_t row = 0; row < block.rows && block.cols < stride; ++row) {
+      std::fill_n(&values_[row * stride + block.cols], stride - block.cols, 0.0F);
+    }
+    const std::array<Operand, 3> operands{{{address(values_), width, 1, 0},
+                                           {address(codes_), width, 1, 0},
+                                           {address(scales_), 1, 0, 0}}};
+    kernels_.quantize.run(operands.data(), static_cast<int32_t>(width),
+                          static_cast<int32_t>(block.rows * groups), &call_.parameters.back());
+  }
+
+  void store(int operand, int64_t row, int64_t col, void *from, int64_t count) const {
+    const Operand to = call_.operand_at(operand, row, col);
+    copy({pointer_to(to), to.col_stride}, {static_cast<std::byte *>(from), 1}, count,
+         call_.sizes[operand]);
+  }
+
+  alignas(kCacheLine) std::array<float, kWidestRow> values_;
+  std::array<std::byte, kWidestRow> codes_;
+  std::array<float, kBlock / kSmallestGroup> scales_;
+  const GroupKernels &kernels_;
+  Call call_;
+  int64_t width_;
+};
+
+}  // namespace
+
+void quantize_groups_on_cpu(const GroupKernels &kernels, const Call &call, int64_t width,
+                            const CpuSettings &settings) {
+  const int64_t padded_cols =
+      divide_up(call.cols, width) * divide_up(width, kSmallestGroup) * kSmallestGroup;
+  const int64_t block_cols = width >= call.cols ? call.cols : kBlock;
+  const int64_t block_rows = std::max<int64_t>(1, kBlock / padded_cols);
+  const int64_t across = divide_up(call.cols, block_cols);
+  const int64_t blocks = divide_up(call.rows, block_rows) * across;
+  const int64_t tasks = std::clamp<int64_t>(call.elements() / kTaskElements, 1,
+                                            std::min<int64_t>(settings.threads, blocks));
+  settings.for_each(tasks, [&](int64_t task) {
+    Groups groups(kernels, call, width);
+    for (int64_t block = blocks * task / tasks; block < blocks * (task + 1) / tasks; ++block) {
+      const int64_t row = block / across * block_rows;
+      const int64_t col = block % across * block_cols;
+      groups.run(
+          {row, std::min(block_rows, call.rows - row), col, std::min(block_cols, call.cols - col)});
+    }
+  });
+}
+
+}  // namespace sluice
