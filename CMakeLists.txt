@@ -23,6 +23,7 @@ if(NOT SLUICE_GENERATOR)
   add_subdirectory(schedules)
 endif()
 add_subdirectory(runtime)
+include(cmake/Package.cmake)
 
 if(SLUICE_EXAMPLES)
   add_subdirectory(examples)

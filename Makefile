@@ -1,8 +1,9 @@
-# The front door; README.md lists its commands. All that it installs or builds goes under $(BUILD).
+# The front door; CONTRIBUTING.md lists its commands. All that it installs or builds goes under $(BUILD).
 BUILD ?= build
 PEERS ?= $(BUILD)/peers
 PLATFORM ?= arm-64-linux
 PYTHON ?= python3
+TUNING ?= schedules/tuned
 
 build := $(abspath $(BUILD))
 cross := $(build)/$(PLATFORM)
@@ -10,18 +11,22 @@ arm64 := $(build)/arm64-packages
 peers := $(abspath $(PEERS))
 toolchain := $(build)/toolchain
 export PATH := $(toolchain)/bin:$(PATH)
+MAKEFLAGS += --no-print-directory
 
 require = @cmake/require-packages.sh
-configure_in = cmake -S . -B "$(1)" -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX="$(1)/install" \
-  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DPython3_EXECUTABLE="$(toolchain)/bin/python" $(CMAKE_FLAGS)
+configure_in = cmake -S . -B "$(1)" -G Ninja --log-level=WARNING --no-warn-unused-cli -DCMAKE_INSTALL_PREFIX="$(1)/install" \
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DPython3_EXECUTABLE="$(toolchain)/bin/python" \
+  -DSLUICE_TUNING="$(abspath $(TUNING))" $(CMAKE_FLAGS)
 configure = $(call configure_in,$(build)) $(if $(SLUICE_TARGETS),-DSLUICE_TARGETS="$(SLUICE_TARGETS)")
 configure_cross = $(call configure_in,$(cross)) -DSLUICE_PLATFORM=$(PLATFORM) \
+  -DSLUICE_AUTOSCHEDULERS:PATH="$(wildcard $(toolchain)/lib/python3*/site-packages/halide/lib64)" \
   -DSLUICE_GENERATOR="$(build)/schedules/sluice_generate" $(if $(TOOLCHAIN),--toolchain "$(abspath $(TOOLCHAIN))")
 compile = cmake --build "$(build)" --target
 compile_cross = cmake --build "$(cross)" --target
 
-.PHONY: all library generator with-tests with-benchmarks test exhaustive bench bundle lint clean \
-  cross cross-with-tests test-emulated bundle-arm model
+.PHONY: all generator library release wheel train plot clean with-tests test exhaustive test-sanitized \
+  test-release test-tuning test-python lint with-benchmarks bench tune bundle bundle-arm tune-bundle \
+  tune-bundle-arm cross cross-with-tests test-emulated model
 .NOTPARALLEL:
 
 all: library
@@ -42,6 +47,24 @@ library: generator
 	$(compile) archives
 	cmake --install "$(build)"
 
+release: library
+	$(compile) release
+
+wheel: $(toolchain)/installed
+	$(require) python3-dev
+	rm -rf "$(build)/wheel"
+	pip wheel --quiet --no-deps --wheel-dir "$(build)/wheel" $(or $(FROM),.)
+
+train:
+	$(require) libopenblas-dev
+	$(MAKE) library
+	$(compile) train
+	"$(build)/examples/train"
+
+plot: library
+	$(compile) plot_swish
+	"$(build)/examples/plot_swish" >docs/swish.svg
+
 clean:
 	rm -rf "$(build)"
 
@@ -53,17 +76,36 @@ with-tests: library
 
 test: with-tests
 	$(compile) tests/all
-	ctest --test-dir "$(build)" --output-on-failure --parallel
+	ctest --test-dir "$(build)" --output-on-failure --parallel --label-exclude sanitized
 
 exhaustive: with-tests
 	$(compile) sluice_exhaustive
 	"$(build)/tests/sluice_exhaustive" $(ARGS)
 
+test-sanitized: with-tests
+	$(require) clang-22 libclang-rt-22-dev
+	$(compile) sluice_tests_address sluice_tests_thread
+	ctest --test-dir "$(build)" --output-on-failure --parallel --label-regex sanitized
+	pip install --quiet --constraint .ci/requirements.txt atheris
+	tests/fuzz/run.sh "$(build)" clang++-22 $(or $(SECONDS_EACH),15)
+
+test-release: release
+	$(require) clang-22 pkgconf
+	tests/consumers/run.sh "$(build)" gcc:g++ clang-22:clang++-22
+
+test-tuning: with-benchmarks
+	tests/tuning.sh "$(build)"
+
+test-python: wheel $(peers)/installed
+	"$(peers)/bin/pip" install --quiet -r tests/python/requirements.txt
+	"$(peers)/bin/pip" install --quiet --force-reinstall --no-deps "$(build)"/wheel/*.whl
+	"$(peers)/bin/python" -m pytest -q -rs tests/python
+
 lint: with-benchmarks
 	pip install --quiet -r .ci/requirements.txt
 	.ci/lint "$(build)"
 
-# ---- Benchmarks
+# ---- Benchmarks and tuning
 
 with-benchmarks: with-tests
 	$(require) libbenchmark-dev
@@ -81,24 +123,50 @@ bench: with-benchmarks $(peers)/installed
 	"$(peers)/bin/python" bench/sweep/sweep.py --harness "$(build)/bench/libsluice_harness.so" \
 	  --out "$(build)/sweep.json" $(ARGS)
 
+define tune_in
+	cmake --build "$(1)" --target sluice_probe
+	PYTHONPATH=schedules:bench/sweep python bench/tune/tune.py --probe "$(1)/bench/tune/sluice_probe" \
+	  --work "$(1)/tune" --out "$(TUNING)" $(2) $(ARGS)
+endef
+
+# Tuning starts from an untuned build, which a stale file cannot stop.
+tune:
+	$(MAKE) TUNING= with-benchmarks
+	$(call tune_in,$(build))
+	$(MAKE) library
+
 # ---- Bundles, for a machine without the toolchain
 
 define pack
-	cmake --build "$(1)" --target bundled
 	rm -rf "$(build)/$(2)"
-	cmake --install "$(1)" --component bundle --strip --prefix "$(build)/$(2)" >/dev/null
-	$(compile) sluice_digest
-	"$(build)/tests/sluice_digest" avx2 >"$(build)/$(2)/reference-digest.txt"
+	cmake --install "$(1)" --component $(3) --strip --prefix "$(build)/$(2)" >/dev/null
+	$(4)
 	tar -C "$(build)" -czf "$(build)/$(2).tar.gz" $(2)
 	@du -h "$(build)/$(2).tar.gz"
 endef
 
+define pack_tests
+	cmake --build "$(1)" --target bundled
+	$(compile) sluice_digest
+	$(call pack,$(1),$(2),bundle,"$(build)/tests/sluice_digest" avx2 >"$(build)/$(2)/reference-digest.txt")
+endef
+
 bundle: with-benchmarks
 	$(configure) -DSLUICE_PEERS= -DGGML_ROOT=
-	$(call pack,$(build),sluice-bundle)
+	$(call pack_tests,$(build),sluice-bundle)
 
 bundle-arm: with-tests cross-with-tests
-	$(call pack,$(cross),sluice-bundle-arm)
+	$(call pack_tests,$(cross),sluice-bundle-arm)
+
+tune-bundle:
+	$(MAKE) TUNING= with-benchmarks
+	$(call tune_in,$(build),--build-only)
+	$(call pack,$(build),sluice-tune,tuning)
+
+tune-bundle-arm:
+	$(MAKE) TUNING= cross-with-tests
+	$(call tune_in,$(cross),--build-only)
+	$(call pack,$(cross),sluice-tune-arm,tuning)
 
 # ---- Other platforms. Without a TOOLCHAIN file for one, only its kernels are generated.
 
@@ -122,7 +190,7 @@ cross-with-tests: cross $(arm64)/unpacked
 
 test-emulated: with-tests cross-with-tests
 	$(require) qemu-user
-	$(compile) tests/all llama_swiglu
+	$(compile) sluice_tests sluice_digest llama_swiglu
 	$(compile_cross) tests/all
 	ctest --test-dir "$(cross)" --output-on-failure --parallel
 	qemu-x86_64 -cpu max "$(build)/tests/sluice_digest" avx2 >"$(cross)/avx2-digest.txt"

@@ -3,7 +3,8 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 set(SLUICE_WHEELS "${PROJECT_BINARY_DIR}/wheels")
-set(SLUICE_PYTHON "${CMAKE_COMMAND}" -E env "PYTHONPATH=${SLUICE_WHEELS}" "${Python3_EXECUTABLE}")
+set(SLUICE_PYTHON "${CMAKE_COMMAND}" -E env --modify "PYTHONPATH=path_list_prepend:${SLUICE_WHEELS}"
+    "${Python3_EXECUTABLE}")
 
 # Sets `result` to the folder of a module from a Python package.
 function(sluice_require_wheel package module result)

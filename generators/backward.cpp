@@ -24,7 +24,7 @@ class SiluBackward : public Elementwise<SiluBackward> {
 
   void configure() {
     hold_elements(x, dy, dx);
-    is_gradient = true;
+    weight = kGradient;
   }
   void generate() { write(dx, slopes(x, 1.0F).of_x() * read(dy)); }
 };
@@ -37,7 +37,7 @@ class SwishBackward : public Elementwise<SwishBackward> {
 
   void configure() {
     hold_elements(x, dy, dx);
-    is_gradient = true;
+    weight = kGradient;
   }
   void generate() { write(dx, slopes(x, beta).of_x() * read(dy)); }
 };
@@ -50,7 +50,7 @@ class SwigluBackward : public Elementwise<SwigluBackward> {
   void configure() {
     hold_elements(gate, up, dy);
     hold_pair(gradients, element);
-    is_gradient = true;
+    weight = kGradient;
     special_strides = {2, 2, 1, 2, 2};
   }
   void generate() {
@@ -69,7 +69,7 @@ class GeneralSwigluBackward : public Elementwise<GeneralSwigluBackward> {
   void configure() {
     hold_elements(gate, up, dy);
     hold_pair(gradients, element);
-    is_gradient = true;
+    weight = kGeneralGradient;
     special_strides = {2, 2, 1, 2, 2};
   }
   void generate() {
@@ -92,7 +92,7 @@ class LearnableSwishBackward : public Elementwise<LearnableSwishBackward> {
     hold_elements(x, dy);
     beta.set_type(Halide::Float(32));
     hold_pair(gradients, Element::f32);
-    is_gradient = true;
+    weight = kGeneralGradient;
     special_strides = {1, 0, 1, 1, 1};
     may_stream = false;
     sums_last_output = true;

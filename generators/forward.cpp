@@ -35,6 +35,7 @@ class LearnableSwish : public Elementwise<LearnableSwish> {
   void configure() {
     hold_elements(x, y);
     has_fast_form = true;
+    weight = kGeneral;
     beta.set_type(Halide::Float(32));
     special_strides = {1, 0, 1};
   }
@@ -63,6 +64,7 @@ class GeneralSwiglu : public Elementwise<GeneralSwiglu> {
   void configure() {
     hold_elements(gate, up, y);
     has_fast_form = true;
+    weight = kGeneral;
     special_strides = {2, 2, 1};
   }
   void generate() {

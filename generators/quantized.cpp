@@ -29,6 +29,7 @@ class FromSwiglu : public Elementwise<Derived> {
   void hold_inputs() {
     this->hold_elements(gate, up);
     this->may_stream = false;
+    this->weight = kGeneral;
   }
   [[nodiscard]] Expr swiglu() const {
     const Gating gating{beta, gate_max, up_limit, up_offset};

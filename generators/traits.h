@@ -6,6 +6,9 @@
 
 namespace sluice {
 
+// Classes of op, by how many values they keep in registers.
+enum Weight : uint8_t { kPlain, kGeneral, kGradient, kGeneralGradient, kWeightCount };
+
 // What a generator tells the schedules about its operands.
 struct OpTraits {
   std::vector<Element> elements{Element::f32, Element::f16, Element::bf16};
@@ -13,7 +16,7 @@ struct OpTraits {
   std::vector<int> special_strides;
   bool on_cpus = true, on_devices = true;
   bool has_fast_form = false;
-  bool is_gradient = false;  // it keeps about twice as many values in registers
+  Weight weight = kPlain;
   bool may_stream = true;
   // The last output is a term of a sum, which the kernel adds to that operand rather than storing.
   bool sums_last_output = false;

@@ -1,19 +1,22 @@
 function(sluice_add_archive name exported_name)
   add_library(${name} STATIC ${ARGN})
   add_library(sluice::${exported_name} ALIAS ${name})
-  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported_name})
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported_name} CXX_VISIBILITY_PRESET hidden)
   target_link_libraries(${name} PRIVATE "$<BUILD_LOCAL_INTERFACE:sluice_internal>")
   target_compile_options(${name} PRIVATE
     # Nothing here may need libstdc++, so that C programs can link the archive.
     -fno-exceptions -fno-rtti -ffunction-sections
     # Copying freshly written fields as one vector stalls store forwarding, which doubles a small call.
-    -fno-tree-vectorize -fno-tree-slp-vectorize)
+    -fno-tree-vectorize -fno-tree-slp-vectorize
+    # A project that embeds Sluice may have chosen no build type.
+    $<$<CONFIG:>:-O2>)
   install(TARGETS ${name} EXPORT sluice ARCHIVE DESTINATION lib)
 endfunction()
 
 sluice_generate_kernels()
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp ops/*.cpp)
+set(SLUICE_RUNTIME_SOURCES ${runtime_sources} PARENT_SCOPE)
 sluice_add_archive(sluice sluice ${runtime_sources} ${cpu_kernel_files})
 target_include_directories(sluice PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
@@ -36,5 +39,6 @@ foreach(device IN LISTS SLUICE_DEVICES)
   add_dependencies(archives sluice_${device})
 endforeach()
 
-install(DIRECTORY include/sluice DESTINATION include)
-install(EXPORT sluice NAMESPACE sluice:: FILE sluiceConfig.cmake DESTINATION lib/cmake/sluice)
+if(SKBUILD)
+  add_subdirectory(python)
+endif()

@@ -2,10 +2,12 @@
 // registers one.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "generators/traits.h"
 #include "schedules/lowering/instructions.h"
 #include "schedules/schedule.h"
 
@@ -24,7 +26,7 @@ struct CpuTarget {
   bool masked_edges = false;  // can load and store part of a register, of any element type
   bool streams = false;       // has non-temporal stores worth using
   int guarded_lanes = 0;  // where a whole tile with its range guards would not fit the registers
-  int vector = 0, gradient_vector = 0;  // elements computed together, until tuning says otherwise
+  std::array<int, kWeightCount> vectors;  // elements computed together, until tuning says otherwise
   std::function<std::vector<Selector>(Element)> selectors;  // ahead of the portable ones
   LookupExtension lookup_extension;
 

@@ -13,12 +13,14 @@ constexpr uint64_t kStreamingThreshold = 16 << 20;
 
 Schedule untuned(const KernelSpec &kernel, const OpTraits &traits, const CpuTarget &target) {
   const int lanes = target.register_bytes() / storage_type(kernel.element).bytes();
-  if (kernel.role == kEdge) return {lanes};
-  if (traits.reduces_rows) return {std::min(target.vector, kSmallestGroup)};
-  const int vector = std::max(traits.is_gradient ? target.gradient_vector : target.vector,
-                              traits.looks_up() ? 2 * lanes : 1);
+  const int vector = std::max(target.vectors.at(traits.weight), traits.looks_up() ? lanes : 1);
+  if (kernel.role == kEdge) return {std::min(lanes, vector)};
+  if (traits.reduces_rows) return {std::min(vector, kSmallestGroup)};
   if (kernel.role != kLarge || !target.streams || !traits.may_stream) return {vector};
-  return {.vector = vector, .prefetch = kPrefetchBytes, .stream = true};
+  // Half a cache line at a time would leave the write-combining buffers part full.
+  return {.vector = std::max(vector, kCacheLine / storage_type(kernel.element).bytes()),
+          .prefetch = kPrefetchBytes,
+          .stream = true};
 }
 
 // Each with its place in CpuKernels.

@@ -60,8 +60,8 @@ OpTraits traits_of(const std::string &op) {
 uint64_t fingerprint_of(const std::string &op) {
   std::ostringstream text;
   for (const Element element : traits_of(op).elements) {
-    for (const Expr &value :
-         OpPipeline(op, element, get_host_target()).output.function().values()) {
+    const OpPipeline built(op, element, get_host_target());
+    for (const Expr &value : built.output.function().values()) {
       text << Internal::common_subexpression_elimination(value);
     }
   }

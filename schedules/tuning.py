@@ -1,4 +1,4 @@
-"""The tuning file: its format, and the step of the build that checks it and passes on its winners."""
+"""The tuning file: its format, and the build step that checks it and passes its winners on."""
 
 import argparse
 import hashlib

@@ -1,10 +1,13 @@
 find_package(GTest REQUIRED)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(sluice_tests ${test_sources})
-target_link_libraries(sluice_tests PRIVATE sluice_test_support GTest::gtest_main)
-target_precompile_headers(sluice_tests PRIVATE <gtest/gtest.h>)
-target_compile_options(sluice_tests PRIVATE -O1)
+add_library(sluice_suites OBJECT ${test_sources})
+target_link_libraries(sluice_suites PUBLIC sluice_test_support GTest::gtest_main)
+target_precompile_headers(sluice_suites PRIVATE <gtest/gtest.h>)
+target_compile_options(sluice_suites PRIVATE -O1)
+
+add_executable(sluice_tests)
+target_link_libraries(sluice_tests PRIVATE sluice_suites)
 
 add_executable(sluice_exhaustive exhaustive.cpp)
 target_link_libraries(sluice_exhaustive PRIVATE sluice_test_support)
@@ -39,6 +42,7 @@ foreach(device IN LISTS SLUICE_DEVICES)
 endforeach()
 
 if(NOT CMAKE_CROSSCOMPILING)
+  include(Sanitized.cmake)
   add_test(NAME installed COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/installed.sh" "${CMAKE_COMMAND}"
            "${PROJECT_BINARY_DIR}" "${CMAKE_C_COMPILER}" ${SLUICE_CPU_TARGETS})
 endif()

@@ -7,6 +7,8 @@ namespace {
 using Huge = BackendTest;
 
 TEST_P(Huge, EveryPartIsComputedOnce) {
+  if (std::getenv("SLUICE_TEST_EMULATED") != nullptr)
+    GTEST_SKIP() << "it would take an emulator minutes";
   constexpr int64_t kCount = (int64_t{1} << 31) + 12345;
   std::vector<int64_t> probes{kCount - 1};
   for (int64_t i = 0; i < kCount; i += 1 << 26) {

@@ -21,7 +21,8 @@ COLOURS = {
 
 def stroke(name: str) -> str:
     dashes = ' stroke-dasharray="4 3"' if name.startswith("floor") else ""
-    return f'stroke="{COLOURS.get(name, "#555555")}" stroke-width="{3 if name == "sluice" else 1.5}"{dashes}'
+    width = 3 if name == "sluice" else 1.5
+    return f'stroke="{COLOURS.get(name, "#555555")}" stroke-width="{width}"{dashes}'
 
 
 def legend(names: list[str]) -> str:

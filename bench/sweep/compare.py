@@ -36,9 +36,7 @@ def main() -> None:
         print(f"{key[0]:9}{key[1]!s:51}{rates} {raw[key]:6.2f}x {corrected[key]:6.2f}x")
     means = [statistics.geometric_mean(ratios.values()) for ratios in (raw, corrected)]
     print(f"{'Geometric mean':75} {means[0]:6.2f}x {means[1]:6.2f}x")
-    print(
-        f"{len(old) - len(shared)} cells are only in the old, {len(new) - len(shared)} only in the new"
-    )
+    print(f"{len(old) - len(shared)} cells are only old, {len(new) - len(shared)} only new")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from results import HEADLINE_OPS, TYPES, Cell
 Shape = tuple[int, int]
 
 STANDARD_SHAPES = [(1, 2048), (1, 14336), (32, 14336), (2048, 14336)]
-# Feed-forward widths of MoE experts, SmolLM2, gpt-oss, Qwen2.5-VL, Qwen2.5, Llama 2 and Llama 3 70B.
+# Widths of MoE experts, SmolLM2, gpt-oss, Qwen2.5-VL, Qwen2.5, Llama 2 and Llama 3 70B.
 MODEL_WIDTHS = (768, 1536, 2880, 3420, 4864, 11008, 28672)
 # YOLOv8n's first and last feature maps, and a squeeze-and-excite block.
 VISION_SHAPES = [(16, 320 * 320), (256, 20 * 20), (1, 4)]

@@ -22,7 +22,7 @@ def register(harness: ctypes.CDLL, peer: Peer) -> None:
         latest.clear()
         try:
             latest.append(peer.prepare(Workload.from_address(address)))
-        except Exception as error:  # a peer that fails is named in the results, with its cause
+        except Exception as error:  # noqa: BLE001 - the results name it, with its cause
             cause = str(error) if isinstance(error, UnsupportedError) else f"failed: {error!r}"
             reason.value = cause.encode("ascii", "replace")[: len(reason) - 1]
             return ctypes.addressof(reason)

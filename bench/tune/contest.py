@@ -73,7 +73,8 @@ class Contest:
         return [self.probe, str(TIMEOUT_SECONDS), verb, self.target, self.op]
 
     def spec(self, text: str) -> str:
-        return f"{Schedule.parse(text).numbers()} {(self.folder / self.candidates.files[text]).resolve()}"
+        path = (self.folder / self.candidates.files[text]).resolve()
+        return f"{Schedule.parse(text).numbers()} {path}"
 
     def breach(self, text: str) -> str | None:
         done = subprocess.run(

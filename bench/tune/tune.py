@@ -1,6 +1,7 @@
 """Finds the fastest schedules on this machine, and writes a tuning file for each target."""
 
 import argparse
+import hashlib
 import json
 import shutil
 import statistics
@@ -105,7 +106,11 @@ class Tuner:
 
     def tune(self, target: str, hardware: str, progress: Progress) -> bool:
         """Whether it finished within the budget."""
-        identity = [hardware, self.args.probe.stat().st_mtime, self.args.force]
+        identity = [
+            hardware,
+            hashlib.sha256(self.args.probe.read_bytes()).hexdigest(),
+            self.args.force,
+        ]
         journal = Journal(self.args.work / target / "journal.json", json.dumps(identity))
         contests, results = {}, {}
         for op, (type_, size_class) in product(self.args.ops, self.steps(target)):
@@ -166,9 +171,8 @@ def starting_point(path: Path, target: str, hardware: str, tuned: dict[str, Cand
                 }
             tuning = old
         except TuningError as error:
-            print(
-                f"Starting {path} afresh, as {error}; it is kept as {shutil.copy(path, f'{path}.previous')}"
-            )
+            kept = shutil.copy(path, f"{path}.previous")
+            print(f"Starting {path} afresh, as {error}; it is kept as {kept}")
     tuning.fingerprints |= fingerprints
     return tuning
 

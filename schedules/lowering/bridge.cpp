@@ -1,5 +1,6 @@
 #include "schedules/lowering/bridge.h"
 
+#include <algorithm>
 #include <bit>
 #include <sstream>
 
@@ -52,17 +53,19 @@ Expr Bridge::call(const Type &result, const std::string &code, const std::vector
                    Load::make(result, pointer, index, {}, {}, const_true(result.lanes()), {}));
 }
 
-std::string Bridge::constant(float value, int lanes) {
-  const std::string bits = std::to_string(std::bit_cast<uint32_t>(value));
-  std::string name = "@sluice_constant_" + bits + "x" + std::to_string(lanes);
-  constants_.insert(name + " = private constant " + llvm_type(UInt(32, lanes)) + " splat (i32 " +
-                    bits + ")\n");
-  return name;
+std::string Bridge::constant(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  const auto index = std::ranges::find(constants_, bits) - constants_.begin();
+  if (index == std::ssize(constants_)) constants_.push_back(bits);
+  return "getelementptr (<4 x i32>, ptr @sluice_constants, i64 " + std::to_string(index) + ")";
 }
 
 std::string Bridge::definitions() const {
   std::ostringstream module;
-  for (const std::string &constant : constants_) module << constant;
+  module << "@sluice_constants = private constant [" << constants_.size() << " x <4 x i32>] [";
+  for (size_t i = 0; i < constants_.size(); ++i)
+    module << (i == 0 ? "" : ", ") << "<4 x i32> splat (i32 " << constants_[i] << ")";
+  module << "]\n";
   for (const auto &[definition, name] : names_by_definition_) {
     module << "define linkonce_odr ptr @" << name << definition << "\n";
   }

@@ -6,7 +6,6 @@
 #include <Halide.h>
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -19,15 +18,16 @@ class Bridge {
   Halide::Expr call(const Halide::Type &result, const std::string &code,
                     const std::vector<Halide::Expr> &args);
 
-  // The name of a global that holds `value` in each of `lanes` lanes.
-  std::string constant(float value, int lanes);
+  // A pointer to four lanes of `value`. All are in one array, so that they take one address
+  // register.
+  std::string constant(float value);
 
   // An LLVM module that defines every function called so far.
   [[nodiscard]] std::string definitions() const;
 
  private:
   std::map<std::string, std::string> names_by_definition_;
-  std::set<std::string> constants_;
+  std::vector<uint32_t> constants_;
 };
 
 }  // namespace sluice

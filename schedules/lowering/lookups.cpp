@@ -19,12 +19,15 @@ Selector select_shuffled_lookup(int lanes, const std::string &intrinsic) {
     // differences, which sum to the entry.
     const auto half = [&](const Expr &index, int first) {
       Expr sum = make_zero(index.type());
+      Expr lowered = index & 0x7f;
       for (int offset = 0; offset < 128; offset += 16) {
         Expr part = table_bytes(bridge, first + offset, 16);
         if (offset > 0) part = part ^ table_bytes(bridge, first + offset - 16, 16);
-        sum = sum ^
-              bridge.call(index.type(), "%r = call $R @" + intrinsic + "($R %a, $R %b)",
-                          {Shuffle::make_concat(Exprs(lanes / 16, part)), (index & 0x7f) - offset});
+        sum = sum ^ bridge.call(index.type(), "%r = call $R @" + intrinsic + "($R %a, $R %b)",
+                                {Shuffle::make_concat(Exprs(lanes / 16, part)), lowered});
+        // Saturating, or LLVM would give each step a constant of its own to load.
+        lowered = bridge.call(index.type(), "%r = call $R @llvm.ssub.sat($R %a, $R splat (i8 16))",
+                              {lowered});
       }
       return sum;
     };

@@ -16,14 +16,14 @@ std::vector<Expr> range_tests(const Tile &tile) {
   });
 }
 
-Stmt sparing_registers(Tile tile, int lanes) {
+Tile sparing_registers(Tile tile) {
   const auto is_constant = [](const Expr &expr) {
     return is_uniform(expr) && expr.type().is_float() && is_const(expr);
   };
   for (const Expr &constant : tile.find(is_constant)) {
     tile = tile.replace(constant, primitive(Primitive::reloaded, constant.type(), {constant}));
   }
-  return tile.in_steps(lanes);
+  return tile;
 }
 
 // Takes the tile with its tests for ordinary values passed, or else those for extreme ones.
@@ -53,8 +53,12 @@ Stmt branch_on_range(const Tile &tile, const Branching &how) {
   const Tile guarded = with_range_guards(tile);
   // Masked lanes hold nothing that a branch could be taken on.
   if (tile.lanes() == 1 || tile.is_masked()) return guarded.code();
-  const Stmt general =
-      how.guarded_lanes == 0 ? guarded.code() : sparing_registers(guarded, how.guarded_lanes);
+  if (how.guarded_lanes == 0)
+    return branch(tile, true,
+                  how.on_extremes ? branch(tile, false, guarded.code()) : guarded.code());
+  const Stmt general = sparing_registers(guarded).in_steps(how.guarded_lanes);
+  // A tile is as narrow as this only for an op that is short of registers even without its guards.
+  if (tile.lanes() <= how.guarded_lanes) return branch(sparing_registers(tile), true, general);
   return branch(tile, true, how.on_extremes ? branch(tile, false, general) : general);
 }
 

@@ -32,17 +32,24 @@ Stmt in_two_passes(const Stmt &loops, int lanes, const std::function<Expr(const 
     const Expr candidates = row_maximum_in(with_range_guards(tile)).as<Call>()->args[0];
     return hold(Max::make(held, simplify(common_subexpression_elimination(candidates))));
   });
-  const Stmt use = Tile::rewrite_each(loops, [&](Tile tile) {
+  const auto everywhere = [&](const Expr &scalar) {
+    return lanes == 1 ? scalar : Broadcast::make(scalar, lanes);
+  };
+  Stmt use = Tile::rewrite_each(loops, [&](Tile tile) {
     tile = with_range_guards(tile);
-    const Expr known = Variable::make(Int(32), "row_maximum");
-    tile = tile.replace(row_maximum_in(tile), lanes == 1 ? known : Broadcast::make(known, lanes));
-    return Block::make(tile.only(0).code(),
-                       IfThenElse::make(stores_row_value, tile.only(1).first_lane().code()));
+    tile = tile.replace(row_maximum_in(tile), everywhere(Variable::make(Int(32), "row_maximum")));
+    const Expr row_value =
+        simplify(common_subexpression_elimination(tile.only(1).first_lane().value(0)));
+    tile = tile.replace(tile.value(1), everywhere(Variable::make(row_value.type(), "row_value")));
+    return LetStmt::make(
+        "row_value", row_value,
+        Block::make(tile.only(0).code(),
+                    IfThenElse::make(stores_row_value, tile.only(1).first_lane().code())));
   });
+  use = LetStmt::make("row_maximum", combine(held), use);
   return Allocate::make(
       "maxima", Int(32), MemoryType::Register, {lanes}, const_true(),
-      Block::make({hold(make_zero(held.type())), find,
-                   LetStmt::make("row_maximum", combine(held), use), Free::make("maxima")}));
+      Block::make({hold(make_zero(held.type())), find, use, Free::make("maxima")}));
 }
 
 }  // namespace sluice

@@ -17,6 +17,7 @@ class Tile {
   static Stmt rewrite_each(const Stmt &body, const std::function<Stmt(const Tile &)> &rewrite);
 
   [[nodiscard]] int lanes() const;
+  [[nodiscard]] Expr value(size_t output) const { return outputs_.at(output).value; }
 
   // The distinct subexpressions that `matches` accepts.
   [[nodiscard]] std::vector<Expr> find(const std::function<bool(const Expr &)> &matches) const;

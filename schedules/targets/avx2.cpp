@@ -13,8 +13,7 @@ CpuTarget describe() {
       .name = "avx2",
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2"),
       .streams = true,
-      .vector = 32,
-      .gradient_vector = 16,
+      .vectors = {32, 32, 16, 16},
       .selectors = [](Element element) -> std::vector<Selector> {
         return {select_paired_bf16(element, kLanes), select_hardware_f16, select_fused,
                 select_shuffled_lookup(4 * kLanes, "llvm.x86.avx2.pshuf.b")};

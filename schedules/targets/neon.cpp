@@ -12,8 +12,8 @@ constexpr int kLanes = 4;
 // Volatile stops LLVM from hoisting the load out of the loop.
 Expr reloaded(Bridge &bridge, const Expr &constant) {
   const auto value = static_cast<float>(Halide::Internal::as_const_float(constant).value_or(0));
-  return per_register(bridge, kLanes,
-                      "%r = load volatile $R, ptr " + bridge.constant(value, kLanes), {constant});
+  return per_register(bridge, kLanes, "%r = load volatile $R, ptr " + bridge.constant(value),
+                      {constant});
 }
 
 // fmla overwrites its addend, so a constant one has to be copied first. Loading it anew leaves that
@@ -33,8 +33,10 @@ Expr select_reduced_test(Bridge &bridge, Primitive which, const Exprs &args) {
   using namespace Halide::Internal;
   if (which != Primitive::all_below) return {};
   const auto extreme = [&](const Expr &vector, const std::string &name,
-                           Expr (*combine)(Expr, Expr)) {
+                           Expr (*combine)(Expr, Expr)) -> Expr {
     const int lanes = vector.type().lanes();
+    if (const auto *same = vector.as<Broadcast>())
+      return cast<int16_t>(same->value >> (vector.type().bits() - 16));
     const Expr halves = cast(Halide::Int(16, lanes), vector >> (vector.type().bits() - 16));
     return bridge.call(Halide::Int(16), "%r = call i16 @llvm.vector.reduce." + name + "($A %a)",
                        {fold(halves, std::gcd(lanes, 2 * kLanes), combine)});
@@ -77,8 +79,7 @@ CpuTarget describe() {
       .name = "neon",
       .halide = Halide::Target("arm-64-linux"),
       .guarded_lanes = kLanes,
-      .vector = 16,
-      .gradient_vector = 8,
+      .vectors = {16, 8, 8, 4},
       .selectors = [](Element) -> std::vector<Selector> {
         return {select_neon,
                 select_reduced_test,

@@ -1,4 +1,4 @@
-target_sources(sluice_tests PRIVATE cuda_test.cpp host_side_test.cpp)
+target_sources(sluice_suites PRIVATE cuda_test.cpp host_side_test.cpp)
 
 add_library(cuda_stand_in SHARED stand_in.cpp ptx_program.cpp ptx_actions.cpp ../support/elements.cpp)
 target_include_directories(cuda_stand_in PRIVATE "${PROJECT_SOURCE_DIR}/runtime/include")

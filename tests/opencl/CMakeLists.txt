@@ -1,4 +1,4 @@
-target_sources(sluice_tests PRIVATE opencl_test.cpp)
+target_sources(sluice_suites PRIVATE opencl_test.cpp)
 sluice_add_suite(opencl "*/opencl_*:OpenCl.*")
 
 add_executable(opencl_example "${PROJECT_SOURCE_DIR}/examples/opencl.c")

@@ -8,6 +8,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 struct CUctx_st;    /* what a CUcontext points to */
 struct CUstream_st; /* what a CUstream or cudaStream_t points to */
@@ -19,6 +20,7 @@ sluice_status sluice_cuda_context_create(struct CUctx_st *cuda, struct CUstream_
 
 sluice_status sluice_cuda_context_set_stream(sluice_context *context, struct CUstream_st *stream);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

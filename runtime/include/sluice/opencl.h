@@ -8,6 +8,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 struct _cl_context;       /* NOLINT(bugprone-reserved-identifier): what a cl_context points to */
 struct _cl_command_queue; /* NOLINT(bugprone-reserved-identifier): likewise */
@@ -18,6 +19,7 @@ sluice_status sluice_opencl_context_create(struct _cl_context *opencl,
                                            struct _cl_command_queue *queue,
                                            sluice_context **context);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

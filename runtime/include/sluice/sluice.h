@@ -10,6 +10,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 typedef enum sluice_status {
   SLUICE_OK = 0,
@@ -279,6 +280,7 @@ sluice_status sluice_swiglu_quantize_dynamic(const sluice_context *context, slui
                                              sluice_scaling scaling, sluice_output q,
                                              sluice_output scales);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,29 @@
+# What an installed Sluice is found by, and the release archive. No file holds an absolute path.
+include(CMakePackageConfigHelpers)
+
+install(DIRECTORY runtime/include/sluice DESTINATION include)
+install(FILES LICENSE DESTINATION share/doc/sluice)
+install(EXPORT sluice NAMESPACE sluice:: FILE sluiceConfig.cmake DESTINATION lib/cmake/sluice)
+write_basic_package_version_file(sluiceConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES "${PROJECT_BINARY_DIR}/sluiceConfigVersion.cmake" DESTINATION lib/cmake/sluice)
+
+function(sluice_add_pkg_config package requires libs)
+  configure_file(cmake/sluice.pc.in ${package}.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${package}.pc" DESTINATION lib/pkgconfig)
+endfunction()
+
+sluice_add_pkg_config(sluice "" "-lsluice -lpthread -ldl")
+sluice_add_pkg_config(sluice-threads sluice -fopenmp)
+foreach(device IN LISTS SLUICE_DEVICES)
+  sluice_add_pkg_config(sluice-${device} sluice -lsluice_${device})
+endforeach()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(name "sluice-${PROJECT_VERSION}-${SLUICE_PLATFORM}")
+  add_custom_target(release
+    COMMAND "${CMAKE_COMMAND}" -E rm -rf ${name}
+    COMMAND "${CMAKE_COMMAND}" --install . --prefix ${name}
+    COMMAND "${CMAKE_COMMAND}" -E tar czf ${name}.tar.gz ${name}
+    COMMENT "Writing ${PROJECT_BINARY_DIR}/${name}.tar.gz" VERBATIM)
+  add_dependencies(release archives)
+endif()

@@ -1,0 +1,155 @@
+"""SiLU, Swish and SwiGLU on NumPy arrays and PyTorch tensors of any rank.
+
+`out` may be one of the inputs. Without it, silu, swish and swiglu have gradients in PyTorch.
+"""
+
+import sys
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from sluice import _calls, _core, _numpy
+from sluice._calls import Array, Framework, with_one_result
+from sluice._core import Error, Table, target
+from sluice._gating import DEEPSEEK, GPT_OSS, PLAIN, Gating
+
+__all__ = [
+    "DEEPSEEK",
+    "GPT_OSS",
+    "Error",
+    "Gating",
+    "Table",
+    "lookup",
+    "set_num_threads",
+    "silu",
+    "silu_backward",
+    "swiglu",
+    "swiglu_backward",
+    "swiglu_quantize",
+    "swish",
+    "swish_backward",
+    "swish_table",
+    "target",
+]
+
+
+def _is_tensor(x: Array) -> bool:
+    pytorch = sys.modules.get("torch")
+    return pytorch is not None and isinstance(x, pytorch.Tensor)
+
+
+def _framework(x: Array) -> Framework:
+    if isinstance(x, np.ndarray):
+        return _numpy
+    if not _is_tensor(x):
+        raise TypeError(f"expected a NumPy array or a PyTorch tensor, not a {type(x).__name__}")
+    import sluice._tensors
+
+    return sluice._tensors
+
+
+def set_num_threads(threads: int) -> None:
+    """For NumPy arrays; it starts at 1. Tensors follow torch.get_num_threads()."""
+    if not 1 <= threads <= 4096:
+        raise Error("the number of threads must be from 1 to 4096")
+    _numpy.threads = int(threads)
+
+
+def silu(x: Array, *, out: Array = None) -> Array:
+    """x * sigmoid(x)"""
+    if out is None and _is_tensor(x):
+        import sluice.torch
+
+        return sluice.torch.silu(x)
+    return with_one_result(_framework(x), _core.silu, (x,), out)
+
+
+def swish(x: Array, beta: float | Array, *, axis: int = 1, out: Array = None) -> Array:
+    """x * sigmoid(beta * x). A float32 array of betas holds one, or one for each index of `axis`."""
+    if out is None and _is_tensor(x):
+        import sluice.torch
+
+        return sluice.torch.swish(x, beta, axis)
+    if isinstance(beta, Real):
+        return with_one_result(_framework(x), _core.swish, (x,), out, float(beta))
+    return _calls.learnable_swish(_framework(x), x, beta, axis, out)
+
+
+def swiglu(gate: Array, up: Array, gating: Gating = PLAIN, *, out: Array = None) -> Array:
+    """silu(gate) * up, or the general form of Gating."""
+    if out is None and _is_tensor(gate):
+        import sluice.torch
+
+        return sluice.torch.swiglu(gate, up, gating)
+    return with_one_result(_framework(gate), _core.swiglu, (gate, up), out, gating)
+
+
+def silu_backward(x: Array, dy: Array, *, out: Array = None) -> Array:
+    return with_one_result(_framework(x), _core.silu_backward, (x, dy), out)
+
+
+def swish_backward(
+    x: Array, beta: float | Array, dy: Array, *, axis: int = 1, out: Array = None
+) -> Array:
+    """dx for a number, and (dx, dbeta) for an array of betas. `out` takes dx."""
+    if isinstance(beta, Real):
+        return with_one_result(_framework(x), _core.swish_backward, (x, dy), out, float(beta))
+    return _calls.learnable_swish_backward(_framework(x), x, beta, axis, dy, out)
+
+
+def swiglu_backward(
+    gate: Array, up: Array, dy: Array, gating: Gating = PLAIN, *, out: Sequence[Array] | None = None
+) -> tuple[Array, Array]:
+    """(dgate, dup)"""
+    return _calls.swiglu_backward(_framework(gate), (gate, up, dy), gating, out)
+
+
+def swish_table(dtype: Any, x: tuple[float, int], y: tuple[float, int], beta: float = 1.0) -> Table:
+    """Prepares int8 or uint8 Swish for lookup(). x and y are each a scale and a zero point."""
+    name = (
+        str(dtype).removeprefix("torch.")
+        if str(dtype).startswith("torch.")
+        else np.dtype(dtype).name
+    )
+    return _core.swish_table(_calls.dtype_code(name), x, beta, y)
+
+
+def lookup(x: Array, table: Table, *, out: Array = None) -> Array:
+    return with_one_result(_framework(x), _core.lookup, (x,), out, table)
+
+
+def swiglu_quantize(
+    gate: Array,
+    up: Array,
+    dtype: Any,
+    gating: Gating = PLAIN,
+    *,
+    scale: float | None = None,
+    group: int = 0,
+    power_of_two: bool = False,
+) -> Array:
+    """SwiGLU as int8 or float8_e4m3fn: the codes for a given scale, or else (codes, scales).
+
+    Each `group` of 32, 64 or 128 along the last axis gets a scale; 0 stands for the whole axis.
+    """
+    framework = _framework(gate)
+    codes = framework.empty(gate, gate.shape, dtype)
+    if scale is not None:
+        if group or power_of_two:
+            raise Error("group and power_of_two are for computed scales, but a scale is given")
+        _calls.run(framework, _core.swiglu_quantize_static, (gate, up), (codes,), gating, scale)
+        return codes
+    *rows, cols = gate.shape
+    scales = framework.empty(gate, (*rows, -(-cols // group) if group > 0 else 1))
+    _calls.run(
+        framework,
+        _core.swiglu_quantize_dynamic,
+        (gate, up),
+        (codes, scales),
+        gating,
+        group,
+        power_of_two,
+    )
+    return codes, scales

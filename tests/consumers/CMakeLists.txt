@@ -1,0 +1,31 @@
+# A user's project: it finds an installed Sluice, or fetches the one at SLUICE_GIT.
+cmake_minimum_required(VERSION 3.28)
+project(consumer C CXX)
+
+if(SLUICE_GIT)
+  include(FetchContent)
+  FetchContent_Declare(sluice GIT_REPOSITORY "${SLUICE_GIT}" GIT_TAG "${SLUICE_COMMIT}")
+  FetchContent_MakeAvailable(sluice)
+else()
+  find_package(sluice 0.1 REQUIRED)
+  add_executable(missing_driver missing_driver.c)
+  target_link_libraries(missing_driver PRIVATE sluice::cuda sluice::opencl)
+endif()
+
+add_executable(llama llama_swiglu.c)
+target_link_libraries(llama PRIVATE sluice::sluice)
+
+add_library(engine SHARED engine.cpp)
+target_compile_features(engine PRIVATE cxx_std_20)
+target_link_libraries(engine PRIVATE sluice::sluice)
+add_executable(engine_user engine_user.c)
+target_link_libraries(engine_user PRIVATE engine)
+
+if(Halide_DIR)
+  find_package(Halide REQUIRED)
+  add_halide_generator(own_generator SOURCES own_generator.cpp)
+  add_halide_library(doubled FROM own_generator)
+  add_executable(with_halide with_halide.cpp)
+  target_compile_features(with_halide PRIVATE cxx_std_20)
+  target_link_libraries(with_halide PRIVATE doubled Halide::Runtime sluice::sluice)
+endif()
