@@ -7,6 +7,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 #include <sluice/cuda.h>
+#include <sys/mman.h>
 
 #include <bit>
 #include <map>
@@ -116,6 +117,13 @@ sluice_table table_of(int dtype, const Quantization &x, float beta, const Quanti
   return table;
 }
 
+// Only advice, so a refusal does not matter.
+void advise_huge_pages(uintptr_t address, size_t bytes) {
+  const size_t to_page = -address % 65536;
+  madvise(std::bit_cast<void *>(address + to_page), (bytes - to_page) / 65536 * 65536,
+          MADV_HUGEPAGE);
+}
+
 void define_operations(nb::module_ &m) {
   define(m, "silu", 2, [](auto *c, auto &v) { return sluice_silu(c, in(v[0]), v[1]); });
   define<float>(m, "swish", 2,
@@ -162,6 +170,7 @@ NB_MODULE(_core, m) {
   const nb::class_<sluice_table> table(m, "Table");
   define_operations(m);
   m.def("swish_table", table_of);
+  m.def("advise_huge_pages", advise_huge_pages);
   m.def("target", [] { return sluice::target(); });
   m.def("open_cuda", [](int device) { cuda_context(device, 0); });
   m.def("gating_presets", [] {

@@ -101,9 +101,9 @@ def test_whatever_watches_a_call_sees_it():
     with Watcher():
         sluice.silu(x)
     assert seen == [torch.ops.sluice.silu.default]
-    assert not sluice.torch.is_watched(x)
+    assert not sluice._operators.is_watched([x])
     assert_close(torch.vmap(sluice.silu)(x), silu(x))
-    assert_close(torch.jit.trace(sluice.torch.SiLU(), x)(2 * x), silu(2 * x))
+    assert_close(torch.export.export(sluice.torch.SiLU(), (x,)).module()(2 * x), silu(2 * x))
     assert_close(sluice.silu(torch.complex(x, x).conj().imag), silu(-x))
     assert sluice.silu(x.to("meta")).shape == x.shape
 
@@ -117,7 +117,7 @@ def test_a_gradient_is_never_silently_wrong():
     (dx,) = torch.autograd.grad(sluice.silu(x).sum(), x, create_graph=True)
     with pytest.raises(RuntimeError, match="autograd formula"):
         dx.sum().backward()
-    with torch.autograd.forward_ad.dual_level(), pytest.raises((RuntimeError, NotImplementedError)):
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError):
         sluice.silu(torch.autograd.forward_ad.make_dual(x.detach(), torch.ones(5)))
     saved = torch.ones(5)
     product = (x * saved).sum()

@@ -67,7 +67,7 @@ def silu(x: Array, *, out: Array = None) -> Array:
 
 
 def swish(x: Array, beta: float | Array, *, axis: int = 1, out: Array = None) -> Array:
-    """x * sigmoid(beta * x). A float32 array of betas holds one, or one for each index of `axis`."""
+    """x * sigmoid(beta * x). A float32 array holds one beta, or one for each index of `axis`."""
     if out is None and _is_tensor(x):
         import sluice.torch
 

@@ -89,7 +89,8 @@ def channel_axis(framework: Framework, x: Array, beta: Array, axis: int) -> int:
         return int(x.ndim)
     if not -x.ndim <= axis < x.ndim or tuple(beta.shape) != (x.shape[axis],):
         raise _core.Error(
-            f"beta of shape {tuple(beta.shape)} is neither one value, nor one for each index of axis {axis} in {tuple(x.shape)}"
+            f"beta of shape {tuple(beta.shape)} is neither one value, "
+            f"nor one for each index of axis {axis} in {tuple(x.shape)}"
         )
     return int(axis % x.ndim)
 

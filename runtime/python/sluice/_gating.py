@@ -4,7 +4,10 @@ from sluice import _core
 
 
 class Gating(NamedTuple):
-    """g * sigmoid(beta * g) * (clamp(up, -up_limit, up_limit) + up_offset); g = min(gate, gate_max)."""
+    """With g = min(gate, gate_max):
+
+    y = g * sigmoid(beta * g) * (clamp(up, -up_limit, up_limit) + up_offset)
+    """
 
     beta: float = 1.0
     gate_max: float = float("inf")

@@ -1,16 +1,17 @@
 """PyTorch as a Framework of _calls.py."""
 
 import functools
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from sluice import _core
+from sluice import _calls, _core
 from sluice._calls import Described, dtype_code
 
-empty_like = torch.empty_like
+LARGE_BYTES = 4 << 20
 contiguous = Tensor.contiguous
 
 
@@ -30,7 +31,8 @@ def place(arrays: Sequence[Tensor]) -> tuple[int, int, int]:
             raise TypeError(f"the memory of this {type(array).__name__} does not hold its values")
         if array.requires_grad and torch.is_grad_enabled():
             raise RuntimeError(
-                "a tensor requires a gradient, but out=, quantising and the backward functions have no gradient"
+                "a tensor requires a gradient, "
+                "but out=, quantising and the backward functions have no gradient"
             )
         on_cpu &= array.is_cpu
     return (-1, 0, torch.get_num_threads()) if on_cpu else place_on_cuda(arrays)
@@ -52,6 +54,28 @@ def code_of(dtype: torch.dtype) -> int:
 
 def describe(array: Tensor) -> Described:
     return array.data_ptr(), code_of(array.dtype), array.shape, array.stride()
+
+
+def empty_like(array: Tensor) -> Tensor:
+    out = torch.empty_like(array)
+    # Faulting in small pages would take several times as long as the kernel. NumPy does the same.
+    if out.nbytes >= LARGE_BYTES and out.is_cpu:
+        _core.advise_huge_pages(out.data_ptr(), out.nbytes)
+    return out
+
+
+def computed(
+    function: Callable[..., bool], inputs: Sequence[Tensor], *parameters: object
+) -> Tensor:
+    """As with_one_result, in half the time, for one or two tensors that are known to be plain."""
+    out = empty_like(inputs[0])
+    if out.is_cpu and inputs[-1].is_cpu:
+        described = [(t.data_ptr(), code_of(t.dtype), t.shape, t.stride()) for t in (*inputs, out)]
+        if function((-1, 0, torch.get_num_threads()), described, *parameters):
+            return out
+    with torch.no_grad():
+        _calls.run(sys.modules[__name__], function, inputs, (out,), *parameters)
+    return out
 
 
 def empty(beside: Tensor, shape: Sequence[int], dtype: Any = None) -> Tensor:
