@@ -14,7 +14,7 @@ export PATH := $(toolchain)/bin:$(PATH)
 MAKEFLAGS += --no-print-directory
 
 require = @cmake/require-packages.sh
-configure_in = cmake -S . -B "$(1)" -G Ninja --log-level=WARNING --no-warn-unused-cli -DCMAKE_INSTALL_PREFIX="$(1)/install" \
+configure_in = cmake -S . -B "$(1)" -G Ninja --log-level=WARNING -Wno-unused-cli -DCMAKE_INSTALL_PREFIX="$(1)/install" \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DPython3_EXECUTABLE="$(toolchain)/bin/python" \
   -DSLUICE_TUNING="$(abspath $(TUNING))" $(CMAKE_FLAGS)
 configure = $(call configure_in,$(build)) $(if $(SLUICE_TARGETS),-DSLUICE_TARGETS="$(SLUICE_TARGETS)")

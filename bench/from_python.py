@@ -45,9 +45,8 @@ def main() -> None:
                     1e6 * statistics.median(column) for column in zip(*times, strict=True)
                 )
                 ratio = statistics.median(a / b for a, b in times)
-                print(
-                    f"{rows:5}x14336 {step.__name__:14}{theirs:9.1f} us eager{ours:9.1f} us {ratio:6.2f}x"
-                )
+                label = f"{rows:5}x14336 {step.__name__:14}"
+                print(f"{label}{theirs:9.1f} us eager{ours:9.1f} us {ratio:6.2f}x")
 
 
 if __name__ == "__main__":

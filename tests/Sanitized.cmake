@@ -1,3 +1,7 @@
+# The stand-in for CUDA's driver never frees its streams and graphs.
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/leaks.txt" "leak:libcuda.so.1\n")
+set(leaks "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_BINARY_DIR}/leaks.txt")
+
 # The same tests, with an instrumented runtime linked ahead of the archives.
 function(sluice_add_sanitized name sanitizers filter)
   list(TRANSFORM SLUICE_DEVICES REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/\\0/\\0.cpp" OUTPUT_VARIABLE devices)
@@ -8,12 +12,13 @@ function(sluice_add_sanitized name sanitizers filter)
   # Without address randomisation, which older sanitizers cannot map around.
   add_test(NAME sanitized.${name} COMMAND setarch -R "$<TARGET_FILE:sluice_tests_${name}>" --gtest_brief=1 "--gtest_filter=${filter}")
   set_tests_properties(sanitized.${name} PROPERTIES LABELS sanitized
-    ENVIRONMENT "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/cuda;SLUICE_TEST_EMULATED=1")
+    ENVIRONMENT "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/cuda;SLUICE_TEST_EMULATED=1;${leaks}")
   if(TARGET cuda_stand_in)
     add_dependencies(sluice_tests_${name} cuda_stand_in)
   endif()
 endfunction()
 
-# Accuracy is the kernels' alone. OpenCL is left out, as its compiler leaks.
-sluice_add_sanitized(address address,undefined "-Accuracy.*:Gradient*:Huge.*:*/opencl_*:OpenCl.*:*/cuda_f*:*/baseline_f*")
-sluice_add_sanitized(thread thread "*Thread*-*/opencl_*:*/cuda_*:*Fork*")
+# The runtime is the same for every target and type, so a few serve. OpenCL's compiler leaks.
+sluice_add_sanitized(address address,undefined
+  "*-Accuracy.*:Huge.*:Fast.Stays*:*/opencl_*:OpenCl.*:*/cuda_f*:Layouts.*/cuda_*:*/baseline_f*:*/avx*16")
+sluice_add_sanitized(thread thread "*Thread*/baseline_bf16-*Fork*")
