@@ -101,9 +101,11 @@ test-python: wheel $(peers)/installed
 	"$(peers)/bin/pip" install --quiet --force-reinstall --no-deps "$(build)"/wheel/*.whl
 	"$(peers)/bin/python" -m pytest -q -rs tests/python
 
-lint: with-benchmarks
+lint: with-benchmarks $(peers)/installed
+	$(require) g++-aarch64-linux-gnu libclang-rt-22-dev libopenblas-dev python3-dev
+	$(configure)
 	pip install --quiet -r .ci/requirements.txt
-	.ci/lint "$(build)"
+	.ci/lint "$(build)" "$(peers)"
 
 # ---- Benchmarks and tuning
 

@@ -7,6 +7,7 @@ namespace sluice::bench {
 namespace {
 
 // A macro, because each width needs a target attribute of its own.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEFINE_FLOOR(name, bytes, attribute, stream)                                    \
   template <bool Streaming, int Inputs, int Outputs>                                    \
   attribute void name(const Workload &work, int64_t begin, int64_t end) {               \
@@ -21,11 +22,13 @@ namespace {
       }                                                                                 \
       for (int k = Inputs; k < Inputs + Outputs; ++k) {                                 \
         Vector &to = *reinterpret_cast<Vector *>(data[k] + i);                          \
-        if (Streaming) stream; /* NOLINT(bugprone-macro-parentheses) */                 \
+        if (Streaming) stream;                                                          \
         if (!Streaming) to = value;                                                     \
       }                                                                                 \
     }                                                                                   \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef __x86_64__
 DEFINE_FLOOR(move_64, 64, [[gnu::target("avx512f")]],

@@ -4,6 +4,7 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "bench/workload.h"
@@ -15,7 +16,7 @@ using Runner = std::function<void(int64_t times)>;
 
 template <typename Once>
 Runner repeating(Once once) {
-  return [once](int64_t times) mutable {
+  return [once = std::move(once)](int64_t times) mutable {
     for (int64_t i = 0; i < times; ++i) once();
   };
 }

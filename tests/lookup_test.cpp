@@ -10,7 +10,7 @@ namespace {
 
 sluice_table table_of(const ElementType &type, sluice_quantization x, float beta,
                       sluice_quantization y) {
-  sluice_table table{};
+  sluice_table table{SLUICE_F32, {}};
   check(sluice_swish_table(type.dtype, x, beta, y, &table));
   return table;
 }
@@ -61,7 +61,7 @@ TEST(Table, SaturatesAtAnyScale) {
 }
 
 TEST(Table, RefusesBadParameters) {
-  sluice_table table{};
+  sluice_table table{SLUICE_F32, {}};
   const sluice_quantization good{1, 0};
   for (const float scale : {0.0F, -1.0F, INFINITY, NAN}) {
     EXPECT_EQ(sluice_silu_table(SLUICE_I8, {scale, 0}, good, &table), SLUICE_ERROR_INVALID_SCALE);

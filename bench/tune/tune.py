@@ -58,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
 class Tuner:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
-        self.deadline = time.monotonic() + 60 * args.minutes
+        self.deadline: float = time.monotonic() + 60 * args.minutes
         # A bundle has candidates, and no means to build more.
         build_json = args.work / "build.json"
         self.builder = Builder(build_json) if build_json.exists() else None

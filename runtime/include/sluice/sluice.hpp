@@ -247,7 +247,7 @@ void learnable_swish_backward(X &&x, B &&beta, D &&dy, G &&dx, DB &&dbeta,
 
 template <Storable T>
 sluice_table swish_table(sluice_quantization x, float beta, sluice_quantization y) {
-  sluice_table table{};
+  sluice_table table;
   check(sluice_swish_table(dtype_of<T>::value, x, beta, y, &table));
   return table;
 }
