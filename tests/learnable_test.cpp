@@ -77,9 +77,9 @@ TEST_P(Learnable, EachTermIsAccurateOverTheWholeCurve) {
   constexpr int64_t kCount = 4001;
   LearnableCall call(*backend, type, {1, kCount, 1, kCount}, random);
   for (int64_t i = 0; i < kCount; ++i) {
-    call.x.set(i, type.encode(i % 500 == 0
-                                  ? HUGE_VAL
-                                  : 0.08 * static_cast<double>(i - kCount / 2) / call.beta_of(i)));
+    call.x.set(i, type.encode(i % 500 == 0 ? HUGE_VAL
+                                           : 0.08 * (static_cast<double>(i) - 0.5 * (kCount - 1)) /
+                                                 call.beta_of(i)));
   }
   ASSERT_EQ(call.backward(), SLUICE_OK);
   call.expect_accurate_dbeta();

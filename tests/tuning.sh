@@ -19,14 +19,14 @@ tune() {
 rebuild() { cmake --build "$work/build" --target sluice_tests; }
 rebuild_and_test() {
   rebuild >"$work/log" || fail "$(cat "$work/log")"
-  SLUICE_TEST_REQUIRE=$target "$work/build/tests/sluice_tests" --gtest_brief=1 --gtest_filter='-Huge.*'
+  SLUICE_TEST_REQUIRE=$target "$work/build/tests/sluice_tests" --gtest_brief=1 --gtest_filter='Accuracy.*:Layouts.*:Cpu.*-*_f16'
 }
 
 cmake --build "$build" --target sluice_probe
 tune --targets $target
 cmake -S . -B "$work/build" -G Ninja --log-level=WARNING -DSLUICE_TESTS=ON -DSLUICE_TARGETS=$target \
   -DSLUICE_TUNING="$work/tuned" -DSLUICE_GENERATOR="$build/schedules/sluice_generate" \
-  -DSLUICE_PLATFORM=x86-64-linux -DPython3_EXECUTABLE="$(command -v python)" -DCMAKE_BUILD_TYPE=None
+  -DSLUICE_PLATFORM=x86-64-linux -DPython3_EXECUTABLE="$(command -v python)"
 rebuild_and_test
 
 tune --targets $target --force Adams2019

@@ -187,7 +187,8 @@ def print_summary(target: str, speedups: dict[str, dict[str, float]]) -> None:
         means = (
             f"{statistics.geometric_mean(column):.2f}x" if column else "" for column in columns
         )
-        print(f"{size_class:8}" + "".join(f"{mean:>15}" for mean in means))
+        if rows:
+            print(f"{size_class:8}" + "".join(f"{mean:>15}" for mean in means))
 
 
 def main() -> None:
