@@ -46,6 +46,9 @@ def write_object(stem: str) -> None:
     if triple.startswith("aarch64") and "apple" not in triple:
         # Halide cannot ask for this. In-order cores gain a seventh, and the others do not mind.
         text = re.sub(r'"tune-cpu"(="[^"]*")?', '"tune-cpu"="cortex-a55"', text)
+    if triple.startswith("x86"):
+        # Otherwise a spilled register may straddle a page, which can slow a kernel tenfold.
+        text = text.replace('"target-cpu"', 'alignstack=64 "target-cpu"')
     machine = llvm.Target.from_triple(triple).create_target_machine(
         cpu=module_flag(text, "halide_mcpu_target"),
         features=module_flag(text, "halide_mattrs"),

@@ -105,6 +105,10 @@ class Builder:
         self.build: dict[str, str] = json.loads(build_json.read_text())
         self.halide, self.fingerprints = identify(Path(self.build["generator"]))
 
+    def last_changed(self) -> float:
+        tools = (self.build["generator"], self.build["finish"].split(";")[-1], __file__)
+        return max(Path(tool).stat().st_mtime for tool in tools)
+
     def generate(self, command: str, target: str, op: str, *rest: str) -> list[str]:
         return [self.build["generator"], command, self.build["platform"], op, target, *rest]
 

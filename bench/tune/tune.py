@@ -76,8 +76,8 @@ class Tuner:
         folder = self.args.work / target / op
         if self.builder is None:
             return load_candidates(folder)
-        manifest, generator = folder / "candidates.json", Path(self.builder.build["generator"])
-        is_fresh = manifest.exists() and manifest.stat().st_mtime > generator.stat().st_mtime
+        manifest = folder / "candidates.json"
+        is_fresh = manifest.exists() and manifest.stat().st_mtime > self.builder.last_changed()
         return load_candidates(folder) if is_fresh else self.builder.make(target, op, folder)
 
     def hardware(self) -> dict[str, str]:
