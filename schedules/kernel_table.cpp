@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::array kLayoutNames{"dense", "special"};
 constexpr int kPrefetchBytes = 8192;
-constexpr uint64_t kStreamingThreshold = 16 << 20;
+constexpr uint64_t kStreamingThreshold = 32 << 20;
 
 Schedule untuned(const KernelSpec &kernel, const OpTraits &traits, const CpuTarget &target) {
   const int lanes = target.register_bytes() / storage_type(kernel.element).bytes();

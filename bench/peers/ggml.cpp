@@ -19,6 +19,9 @@ Runner prepare(const Workload &work) {
   if (ggml_cpu_has_avx512() != 0 && measured_target() != "avx512") {
     throw Unsupported("this build cannot be held below AVX-512");
   }
+  if (ggml_cpu_has_avx2() != 0 && measured_target() == "baseline") {
+    throw Unsupported("this build cannot be held below AVX2");
+  }
   // As ggml's graph does, threads take whole rows.
   const auto row_of = [&work, gated = op == "swiglu"](int64_t row) {
     const auto cols = static_cast<int>(work.cell.cols);

@@ -20,7 +20,7 @@ SECONDS_PER_TIMING = 0.002
 # To win, a schedule must be this much faster over the confirming sizes, be ahead in this share of
 # the rounds, and lose no more than noise at any size.
 MARGIN, CONSISTENCY, NOISE = 1.02, 0.8, 0.99
-UNTUNED_THRESHOLD = 16 << 20
+UNTUNED_THRESHOLD, CLEAR_GAIN = 32 << 20, 1.04
 THRESHOLDS = [mebibytes << 20 for mebibytes in (2, 4, 8, 16, 32, 64, 128)]
 
 
@@ -53,9 +53,9 @@ def is_confirmed(ratios_by_size: list[list[float]]) -> bool:
 def chosen_threshold(streaming_gain: dict[int, float]) -> int:
     """Moves from the untuned threshold only as far as each size clearly asks."""
     index = THRESHOLDS.index(UNTUNED_THRESHOLD)
-    while index + 1 < len(THRESHOLDS) and streaming_gain[THRESHOLDS[index]] < 1 / MARGIN:
+    while index + 1 < len(THRESHOLDS) and streaming_gain[THRESHOLDS[index]] < 1 / CLEAR_GAIN:
         index += 1
-    while index > 0 and streaming_gain[THRESHOLDS[index - 1]] > MARGIN**3:
+    while index > 0 and streaming_gain[THRESHOLDS[index - 1]] > CLEAR_GAIN:
         index -= 1
     return THRESHOLDS[index]
 
@@ -156,13 +156,12 @@ class Contest:
             result["winner"] = vars(max(winners, key=lambda winner: winner.speedup))
         return result
 
-    def streaming_threshold(self, type_: str, winners: dict[str, Winner]) -> int:
-        """Timed with a caller that reads the result straight back, which streaming suits least."""
+    def streaming_gains(self, type_: str, winners: dict[str, Winner]) -> list[float]:
+        """At each of THRESHOLDS, for a caller that reads the result straight back."""
         texts = []
         for key in (f"{type_}/medium", f"{type_}/large"):
             winner = winners.get(f"{self.op}/{key}")
             texts.append(winner.schedule if winner else self.candidates.proposed[key][UNTUNED][0])
         size = 4 if type_ == "f32" else 2
         cells = [Cell(OPS[self.op], type_, 1, bytes_ // size, "read_back") for bytes_ in THRESHOLDS]
-        gains = [m.speedup("0", "1") for m in self.race(texts, cells, CONFIRMING_ROUNDS)]
-        return chosen_threshold(dict(zip(THRESHOLDS, gains, strict=True)))
+        return [m.speedup("0", "1") for m in self.race(texts, cells, CONFIRMING_ROUNDS)]

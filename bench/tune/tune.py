@@ -14,11 +14,13 @@ from itertools import product
 from pathlib import Path
 
 from candidates import CPU_SIZES, UNTUNED, Builder, Candidates, load_candidates, sizes_on
-from contest import Contest, Journal
+from contest import THRESHOLDS, Contest, Journal, chosen_threshold
 from harness import HarnessError, Progress, TargetAbsentError, check_exit, machine_name
 from tuning import DEVICES, OPS, TYPES, Tuning, TuningError, Winner, load, save
 
 NOT_BY_DEFAULT = ("baseline", "opencl")
+# Streaming starts where it slows none of these.
+THRESHOLD_CASES = list(product(("silu", "swiglu"), ("f32", "bf16")))
 
 
 def some_of(choices: Iterable[str]) -> Callable[[str], list[str]]:
@@ -139,9 +141,16 @@ class Tuner:
             if "winner" in result:
                 tuning.winners[key] = Winner(**result["winner"])
         tuning.winners = dict(sorted(tuning.winners.items()))
-        if "swiglu/bf16/large" in results and target not in DEVICES:
-            step = partial(contests["swiglu"].streaming_threshold, "bf16", tuning.winners)
-            tuning.streaming_threshold = journal.once("streaming threshold", step)
+        if target not in DEVICES and all(f"{op}/{t}/large" in results for op, t in THRESHOLD_CASES):
+            gains = [
+                journal.once(
+                    f"{op}/{t} threshold", partial(contests[op].streaming_gains, t, tuning.winners)
+                )
+                for op, t in THRESHOLD_CASES
+            ]
+            tuning.streaming_threshold = chosen_threshold(
+                dict(zip(THRESHOLDS, map(min, *gains), strict=True))
+            )
         save(tuning, path)
 
         print_summary(target, {key: result["sources"] for key, result in results.items()})

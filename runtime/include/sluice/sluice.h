@@ -135,7 +135,7 @@ void sluice_context_destroy(sluice_context *context);
 sluice_status sluice_context_set_target(sluice_context *context, const char *name);
 
 /* Outputs of at least this many bytes may bypass the cache. SIZE_MAX means never. The default is
- * the tuned one, or else 16 MiB. */
+ * the tuned one, or else 32 MiB. */
 sluice_status sluice_context_set_streaming_threshold(sluice_context *context, size_t bytes);
 
 typedef enum sluice_precision {
