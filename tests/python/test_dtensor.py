@@ -47,7 +47,10 @@ def rank_main(rank, store):
         check(
             mesh, sluice.swish, [x, torch.rand(3)], [shard, Shard(0) if dim == 1 else Replicate()]
         )
+    dist.barrier()
     dist.destroy_process_group()
+    # The mesh keeps gloo's threads alive, and they can abort an interpreter that is shutting down.
+    os._exit(0)
 
 
 def test_shards_need_no_communication(tmp_path):
