@@ -22,7 +22,11 @@ rebuild_and_test() {
   SLUICE_TEST_REQUIRE=$target "$work/build/tests/sluice_tests" --gtest_brief=1 --gtest_filter='Accuracy.*:Layouts.*:Cpu.*-*_f16'
 }
 
-cmake --build "$build" --target sluice_probe
+cmake --build "$build" --target sluice_probe cuda_stand_in
+# Timings from the stand-in for CUDA's driver mean nothing, but every candidate must pass the contract.
+output=$(LD_LIBRARY_PATH=$build/tests/cuda tune --targets cuda --ops silu --types f32 --out "$work/unused")
+[[ $output != *Skipped* ]] || fail "$output"
+
 tune --targets $target
 cmake -S . -B "$work/build" -G Ninja --log-level=WARNING -DSLUICE_TESTS=ON -DSLUICE_TARGETS=$target \
   -DSLUICE_TUNING="$work/tuned" -DSLUICE_GENERATOR="$build/schedules/sluice_generate" \

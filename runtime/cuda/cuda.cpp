@@ -59,7 +59,7 @@ class Cuda final : public Device {
     const CurrentContext current(driver_, context_);
     if (current.result != 0) return checked(current.result);
     const auto &functions = loaded_[op.index].functions[call.type_index];
-    const LaunchPlan plan(op, device_ops::cuda[op.index].kernels[call.type_index], call);
+    const LaunchPlan plan(op, loaded_[op.index].shapes[call.type_index], call);
     return plan.for_each([&](Launch &launch) {
       void *argument = &launch.arguments;
       const auto [x, y, z] = launch.blocks;
@@ -82,6 +82,7 @@ class Cuda final : public Device {
   struct LoadedOp {
     void *module;
     std::array<std::array<void *, kDeviceVariantCount>, kElementTypeCount> functions;
+    decltype(DeviceOp::kernels) shapes;
   };
 
   int load(const DeviceOp &op, LoadedOp &loaded) const {
@@ -90,6 +91,7 @@ class Cuda final : public Device {
     int result = driver_.load_module(&module, op.source);
     if (result != 0) return result;
     loaded.module = module;
+    loaded.shapes = op.kernels;
     for (int type = 0; type < kElementTypeCount; ++type) {
       for (int variant = 0; variant <= kStrided && result == 0; ++variant) {
         if (op.kernels[type][variant].name == nullptr) continue;
