@@ -39,9 +39,10 @@ struct Prepared {
 };
 
 // Only the cell being timed holds memory.
+std::unique_ptr<Workload> work;
+std::map<std::string, Prepared> by_name;
+
 const Prepared &prepared(const Cell &cell, const Implementation &implementation) {
-  static std::unique_ptr<Workload> work;
-  static std::map<std::string, Prepared> by_name;
   if (work == nullptr || work->cell.text != cell.text) {
     by_name.clear();
     work.reset();
@@ -99,6 +100,10 @@ void run(int rounds, const std::vector<std::string> &cells) {
     }
   }
   benchmark::RunSpecifiedBenchmarks();
+  // These hold a device's memory and contexts, and by the time of exit its driver may be gone.
+  benchmark::ClearRegisteredBenchmarks();
+  by_name.clear();
+  work.reset();
 }
 
 }  // namespace
