@@ -87,7 +87,7 @@ test-sanitized: with-tests
 	$(compile) sluice_tests_address sluice_tests_thread
 	ctest --test-dir "$(build)" --output-on-failure --parallel --label-regex sanitized
 	pip install --quiet --constraint .ci/requirements.txt atheris
-	tests/fuzz/run.sh "$(build)" clang++-22 $(or $(SECONDS_EACH),15)
+	tests/fuzz/run.sh "$(build)" clang++-22 $(or $(FUZZ_LENGTH),1)
 
 test-release: release
 	$(require) clang-22 pkgconf
