@@ -31,7 +31,8 @@ Expr fp8_code(const Expr &value) {
 
 Expr int8_code(const Expr &value) {
   const Expr saturated = at_most(at_least(value, -kLargestInt8 - 1), kLargestInt8);
-  return select(kExponentBits < magnitude_bits(value), 0, bits_of(saturated + 0x1.8p23F));
+  const Expr is_number = saturated < kLargestInt8 + 1;
+  return select(is_number, bits_of(saturated + 0x1.8p23F), 0);
 }
 
 Expr divide(const Expr &a, const Expr &b) {

@@ -52,6 +52,8 @@ Expr within(const Expr &value, const Expr &bound) {
   return at_most(at_least(value, bound * -1.0F), bound);
 }
 
+Expr midway(const Expr &value) { return primitive(Primitive::midway, Float(32), {value}); }
+
 Expr widen(Element element, const Expr &stored) {
   return primitive(for_element(Primitive::widen_f32, element), Float(32), {stored});
 }

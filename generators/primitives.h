@@ -21,7 +21,7 @@ enum class Primitive : uint8_t {
   fma,             // a * b + c, with an exact product
   mul_add,         // a * b + c, fused only where that is the faster way
   quotient,        // a / b, correctly rounded for b in [2^-90, 2^122], and within 2.5 ULP beyond
-  rough_quotient,  // the same to a relative 2^-14
+  rough_quotient,  // the same to a relative 2^-14, and to 2^-17 where b is 1
   at_least,        // max(a, b), keeping a NaN in a
   at_most,         // min(a, b), keeping a NaN in a
   // A vector of stored elements to f32 and back. A target may reorder the lanes on the way in, as
@@ -38,6 +38,7 @@ enum class Primitive : uint8_t {
   narrow_byte,  // the low byte of each integer, with the lanes put back as by the other narrowings
   lookup,       // byte a of the 256 that are the kernel's parameters
   row_maximum,  // the largest of the non-negative integers a in this row
+  midway,       // a itself, where a schedule may break a long chain of operations in two
   // Only schedules insert the rest.
   reloaded,       // the constant a, kept out of registers between uses
   block_maximum,  // of a, over this row of a GPU's block; every thread of the block must reach it
@@ -51,6 +52,7 @@ Expr mul_add(const Expr &a, const Expr &b, const Expr &c);
 Expr at_least(const Expr &value, const Expr &low);
 Expr at_most(const Expr &value, const Expr &high);
 Expr within(const Expr &value, const Expr &bound);  // clamped to [-bound, bound]
+Expr midway(const Expr &value);
 Expr widen(Element element, const Expr &stored);
 Expr narrow(Element element, const Expr &value);
 

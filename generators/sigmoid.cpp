@@ -93,7 +93,7 @@ Sigmoid::Sigmoid(const Logit &logit, Element accuracy)
   const Expr far = !logit.ordinary && !logit.extreme && is_above(kFar);
   scale_ = power_of_two(rounded_ - select(far, kFarShift, 0.0F));
   rescale_ = select(far, kFarScale, 1.0F);
-  denominator_ = select(unsaturated_, mul_add(mantissa_, scale_, 1.0F), 1.0F);
+  denominator_ = midway(select(unsaturated_, mul_add(mantissa_, scale_, 1.0F), 1.0F));
 }
 
 // Only < is ever used: Halide turns <= into the negation of >, which a NaN would pass.
@@ -115,8 +115,13 @@ Expr Sigmoid::swish() const {
 Slopes::Slopes(const Logit &logit, Element accuracy)
     : Sigmoid(with_finite_product(logit), accuracy), x_(logit.x) {
   reciprocal_ = divide(1.0F, denominator_);
-  // 1 - s cancels where s is near 1, and 2^u * s never does; but where s is small, 1 - s is exact.
-  const Expr power = select(unsaturated_, mantissa_ * scale_, 0.0F);
+  // 1 - s cancels where s is near 1, which only bf16 can afford. 2^u * s never does; but where s is
+  // small, 1 - s is exact.
+  if (accuracy == Element::bf16) {
+    complement_ = select(unsaturated_, 1.0F - reciprocal_, 0.0F);
+    return;
+  }
+  const Expr power = midway(select(unsaturated_, mantissa_ * scale_, 0.0F));
   complement_ = power * reciprocal_;
   if (!rough_) complement_ = select(1.0F < power, 1.0F - reciprocal_, complement_);
 }

@@ -23,6 +23,7 @@ struct OpTraits {
   // It uses row_maximum, and its last output is the same throughout a row.
   bool reduces_rows = false;
 
+  [[nodiscard]] bool interleaves() const { return special_strides.at(0) == 2; }
   [[nodiscard]] bool looks_up() const { return elements[0] == Element::byte; }
 };
 

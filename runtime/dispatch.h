@@ -46,9 +46,9 @@ class Executor {
 
   [[nodiscard]] CpuOp cpu_op(const Op &op, const Call &call) const {
     const CpuKernels &kernels = op.cpu_kernels[target_];
-    const bool alternative = prefers_alternative && call.type_index == 0 &&
-                             kernels[kAlternative][kDense][kSmall].run != nullptr;
-    return {op, kernels[alternative ? kAlternative : call.type_index]};
+    const bool replaced =
+        alternative && call.type_index == 0 && kernels[*alternative][kDense][kSmall].run != nullptr;
+    return {op, kernels[replaced ? int{*alternative} : call.type_index]};
   }
 
   [[nodiscard]] sluice_status run(const Op &op, const Call &call) const {
@@ -74,7 +74,7 @@ class Executor {
   }
 
   const sluice_context &settings;
-  bool prefers_alternative = settings.fast;
+  std::optional<Alternative> alternative = settings.fast ? std::optional(kFastF32) : std::nullopt;
   DeviceMemory memory;
 
  private:

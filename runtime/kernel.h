@@ -46,13 +46,17 @@ enum Role : uint8_t {
 inline constexpr int64_t kMediumBytes = 256 << 10;
 inline constexpr int kCacheLine = 64;
 inline constexpr int kElementTypeCount = 3;
-// Fast f32, or a lookup with instructions that only some of the target's CPUs have.
-inline constexpr int kAlternative = kElementTypeCount;
+// Kernels that stand in for an op's first type, and follow the types in CpuKernels.
+enum Alternative : uint8_t {
+  kFastF32 = kElementTypeCount,
+  kExtendedLookup,  // with instructions that only some of the target's CPUs have
+  kTypeSlots,
+};
 inline constexpr int kSmallestGroup = 32;  // a multiple of the tile of any kernel that reduces rows
 
 using CpuRoles = std::array<CpuKernel, kRoleCount>;
 using CpuVariants = std::array<CpuRoles, kLayoutCount>;
-using CpuKernels = std::array<CpuVariants, kAlternative + 1>;  // by Call::type_index
+using CpuKernels = std::array<CpuVariants, kTypeSlots>;  // by Call::type_index
 
 inline constexpr int kMaxOperands = 6;
 inline constexpr int kMaxParameters = 64;  // a lookup table
@@ -98,7 +102,7 @@ struct DeviceOp {
 struct CpuTargetInfo {
   const char *name;
   const char *halide_target;   // names the features that the CPU must have
-  const char *lookup_feature;  // that the alternative lookups need too
+  const char *lookup_feature;  // that the extended lookups need too
   uint64_t streaming_threshold;
 };
 

@@ -2,8 +2,11 @@
 
 #include "schedules/lowering/accesses.h"
 #include "schedules/lowering/entry_point.h"
+#include "schedules/lowering/fission.h"
+#include "schedules/lowering/interleaved.h"
 #include "schedules/lowering/range_branches.h"
 #include "schedules/lowering/row_maximum.h"
+#include "schedules/lowering/statements.h"
 #include "schedules/pipeline.h"
 
 namespace sluice {
@@ -31,22 +34,6 @@ void schedule_loops(OpPipeline &op, const KernelSpec &kernel) {
   }
 }
 
-// Replaces the outermost loops whose names end so.
-Stmt rewrite_loops(const Stmt &body, const std::string &suffix,
-                   const std::function<Stmt(const For &)> &rewrite) {
-  struct Search : IRMutator {
-    std::string suffix;
-    std::function<Stmt(const For &)> rewrite;
-    using IRMutator::visit;
-    Stmt visit(const For *loop) override {
-      return loop->name.ends_with(suffix) ? rewrite(*loop) : IRMutator::visit(loop);
-    }
-  } search;
-  search.suffix = suffix;
-  search.rewrite = rewrite;
-  return search.mutate(body);
-}
-
 // Halide's own unrolling would come first, and merge the copies into one tile.
 Stmt unrolled(const For &loop) {
   std::vector<Stmt> copies;
@@ -55,40 +42,66 @@ Stmt unrolled(const For &loop) {
   return Block::make(copies);
 }
 
+// Finds every row's value before it uses any, so that short rows overlap their long reductions.
+Stmt reduce_rows(const Stmt &body, const std::string &row_values, int lanes) {
+  const auto across_lanes = [](const Expr &maxima) {
+    return VectorReduce::make(VectorReduce::Max, maxima, 1);
+  };
+  return replace_named<For>(body, ".row", [&](const For &rows) {
+    const Expr index =
+        Variable::make(Int(32), rows.name) * Variable::make(Int(32), row_values + ".stride.1");
+    const Stmt find = replace_named<For>(&rows, ".col", [&](const For &cols) {
+      const Expr value = row_value(Tile::of(cols.body));
+      return with_row_maximum(&cols, lanes, across_lanes,
+                              Store::make(row_values, value, index, {}, const_true(), {}));
+    });
+    const Stmt use = replace_named<For>(&rows, ".col", [&](const For &cols) {
+      const Stmt loop = Tile::rewrite_each(&cols, [](const Tile &tile) {
+        return given_row_value(tile, Variable::make(Float(32), "row_value")).only(0).code();
+      });
+      return LetStmt::make(
+          "row_value", Load::make(Float(32), row_values, index, {}, {}, const_true(), {}), loop);
+    });
+    return Block::make(find, use);
+  });
+}
+
 Stmt shape_tiles(const Stmt &body, const OpPipeline &op, const KernelSpec &kernel,
                  const CpuTarget &target, Bridge &bridge) {
-  if (op.traits.reduces_rows) {
-    const auto across_lanes = [](const Expr &maxima) {
-      return VectorReduce::make(VectorReduce::Max, maxima, 1);
-    };
-    return rewrite_loops(body, ".col", [&](const For &loop) {
-      return in_two_passes(&loop, kernel.schedule.vector, across_lanes, const_true());
+  const Branching branching{true, target.guarded_lanes, forget_loads(bridge)};
+  const Stmt tiled = replace_named<For>(body, ".col", [&](const For &loop) {
+    const bool splits = kernel.schedule.fission > 0;
+    return Tile::rewrite_each(splits ? loop.body : &loop, [&](Tile tile) {
+      for (size_t i = 0; kernel.layout == kSpecial && i < op.operands.size(); ++i) {
+        const Expr stride = Variable::make(Int(32), op.operands[i].name() + ".stride.0");
+        tile = tile.replace(stride, op.traits.special_strides.at(i));
+      }
+      const Stmt prefetch = prefetch_loads(tile, bridge, kernel.schedule.prefetch);
+      if (splits) return with_fission(loop, tile, prefetch, kernel.schedule.fission, branching);
+      return Block::make(prefetch, branch_on_range(tile, branching));
     });
-  }
-  const Stmt tiled = Tile::rewrite_each(body, [&](Tile tile) {
-    for (size_t i = 0; kernel.layout == kSpecial && i < op.operands.size(); ++i) {
-      const Expr stride = Variable::make(Int(32), op.operands[i].name() + ".stride.0");
-      tile = tile.replace(stride, op.traits.special_strides.at(i));
-    }
-    return Block::make(prefetch_loads(tile, bridge, kernel.schedule.prefetch),
-                       branch_on_range(tile, {true, target.guarded_lanes}));
   });
-  return rewrite_loops(tiled, ".copy", unrolled);
+  return replace_named<For>(tiled, ".copy", unrolled);
 }
 
 LoweredFunc lower(const KernelSpec &kernel, const CpuTarget &target, Bridge &bridge) {
-  const bool is_extended = kernel.is_alternative() && kernel.element == Element::byte;
-  OpPipeline op(kernel.op, kernel.element, target.halide, kernel.is_alternative() && !is_extended);
+  OpPipeline op(kernel.op, kernel.element, target.halide, kernel.type_index == kFastF32);
   schedule_loops(op, kernel);
   LoweredFunc lowered = op.lower();
   Stmt &body = lowered.body;
-  body = shape_tiles(body, op, kernel, target, bridge);
+  body = op.traits.reduces_rows
+             ? reduce_rows(body, op.operands.back().name(), kernel.schedule.vector)
+             : shape_tiles(body, op, kernel, target, bridge);
 
+  if (kernel.layout == kSpecial && op.traits.interleaves())
+    body =
+        densify_interleaved(body, target.register_bytes() / storage_type(kernel.element).bytes());
+  body = widen_f16_from_memory(body, bridge, target.register_bytes());
   std::vector<Selector> selectors = target.selectors(kernel.element);
-  if (is_extended) selectors.insert(selectors.begin(), target.lookup_extension.selector);
+  if (kernel.type_index == kExtendedLookup)
+    selectors.insert(selectors.begin(), target.lookup_extension.selector);
   selectors.insert(selectors.end(), {select_range_test(target.register_bytes()), select_portable});
   body = select_instructions(body, bridge, selectors);
-  body = densify_accesses(body, target.register_bytes());
   if (op.traits.sums_last_output) body = add_to_doubles(body, op.operands.back().name());
   if (kernel.schedule.stream) body = stream_stores(body, bridge, target.register_bytes());
   return kernel_function(kernel.symbol, bind_arguments(lowered, kernel_function_arguments()));
@@ -100,10 +113,8 @@ void compile_cpu_module(const std::vector<KernelSpec> &kernels, const CpuTarget 
                         const std::string &stem) {
   Bridge bridge;
   std::vector<LoweredFunc> functions;
-  std::set<std::string> symbols;
-  for (const KernelSpec &kernel : kernels) {
-    if (symbols.insert(kernel.symbol).second) functions.push_back(lower(kernel, target, bridge));
-  }
+  functions.reserve(kernels.size());
+  for (const KernelSpec &kernel : kernels) functions.push_back(lower(kernel, target, bridge));
   write_llvm_module(functions, target.halide, bridge.definitions(), stem);
 }
 

@@ -26,7 +26,7 @@ struct CpuTarget {
   bool masked_edges = false;  // can load and store part of a register, of any element type
   bool streams = false;       // has non-temporal stores worth using
   int guarded_lanes = 0;  // where a whole tile with its range guards would not fit the registers
-  std::array<int, kWeightCount> vectors;  // elements computed together, until tuning says otherwise
+  std::array<Schedule, kWeightCount> schedules;             // in cache, until tuning says otherwise
   std::function<std::vector<Selector>(Element)> selectors;  // ahead of the portable ones
   LookupExtension lookup_extension;
 

@@ -2,9 +2,9 @@
 
 #include <sstream>
 
-#include "schedules/lowering/accesses.h"
 #include "schedules/lowering/range_branches.h"
 #include "schedules/lowering/row_maximum.h"
+#include "schedules/lowering/statements.h"
 
 namespace sluice {
 namespace {
@@ -34,9 +34,8 @@ class LoopsToThreads : public IRMutator {
     }
     const Expr threads = variable(is_row ? "row_threads" : "col_threads");
     const std::string turn = unique_name("turn");
-    return For::make(
-        turn, 0, div_round_to_zero(loop->extent - thread + threads - 1, threads), ForType::Serial,
-        Partition::Never, DeviceAPI::None,
+    return serial_loop(
+        turn, div_round_to_zero(loop->extent - thread + threads - 1, threads),
         LetStmt::make(loop->name, thread + variable(turn) * threads, mutate(loop->body)));
   }
 
@@ -53,7 +52,7 @@ Stmt with_partial_sum(const Stmt &body, const std::string &output) {
   const auto hold = [](int index, const Expr &value) {
     return Store::make("held", value, index, {}, const_true(), {});
   };
-  const Stmt loops = replace_stores(body, output, [&](const Store &store) {
+  const Stmt loops = replace_named<Store>(body, output, [&](const Store &store) {
     const Expr sum = strict_float(held(0) + store.value);
     return Block::make(hold(1, strict_float(held(1) + (store.value - (sum - held(0))))),
                        hold(0, sum));
@@ -70,8 +69,7 @@ Stmt with_partial_sum(const Stmt &body, const std::string &output) {
        loops, Store::make(output, total, index, {}, const_true(), {})});
   return IfThenElse::make(variable("thread_x") < variable("col_threads") &&
                               variable("thread_y") < variable("row_threads"),
-                          Allocate::make("held", Float(32), MemoryType::Register, {2}, const_true(),
-                                         Block::make(code, Free::make("held"))));
+                          with_local("held", Float(32), 2, code));
 }
 
 // The threads of a row are all in one block.
@@ -79,7 +77,13 @@ Stmt with_shared_maximum(const Stmt &body) {
   const auto across_threads = [](const Expr &own) {
     return primitive(Primitive::block_maximum, Int(32), {own});
   };
-  return in_two_passes(body, 1, across_threads, variable("thread_x") == 0);
+  const Stmt use = Tile::rewrite_each(body, [](const Tile &tile) {
+    const Tile given = given_row_value(tile, Variable::make(Float(32), "row_value"));
+    const Stmt store_once = IfThenElse::make(variable("thread_x") == 0, given.only(1).code());
+    return LetStmt::make("row_value", row_value(tile),
+                         Block::make(given.only(0).code(), store_once));
+  });
+  return with_row_maximum(body, 1, across_threads, use);
 }
 
 // Rewrites the pipeline proper, inside the lets that unpack its buffers.
@@ -150,14 +154,6 @@ std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const s
   return kernels;
 }
 
-std::vector<DeviceKernelSpec> distinct(std::vector<DeviceKernelSpec> kernels) {
-  std::set<std::string> symbols;
-  std::erase_if(kernels, [&](const DeviceKernelSpec &kernel) {
-    return !symbols.insert(kernel.symbol).second;
-  });
-  return kernels;
-}
-
 std::string device_table_source(const DeviceTarget &target, const std::vector<std::string> &ops,
                                 const Winners &winners) {
   std::ostringstream source;
@@ -184,7 +180,7 @@ std::string device_table_source(const DeviceTarget &target, const std::vector<st
 }
 
 LoweredFunc lower_thread(const DeviceKernelSpec &kernel, const Target &target,
-                         const std::function<Stmt(const Tile &)> &whole_tile) {
+                         const TileCode &whole_tile) {
   OpPipeline op(kernel.op, kernel.element, target);
   schedule_threads(op, kernel);
   LoweredFunc lowered = op.lower();

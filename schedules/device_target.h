@@ -55,17 +55,14 @@ const char *size_class_of(DeviceVariant variant);
 std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const std::string &op,
                                              const Winners &winners);
 
-// Those of them that need compiling.
-std::vector<DeviceKernelSpec> distinct(std::vector<DeviceKernelSpec> kernels);
-
 // C++ source for the runtime's table of every op on one target.
 std::string device_table_source(const DeviceTarget &target, const std::vector<std::string> &ops,
                                 const Winners &winners);
 
 // The work of the thread at (`thread_x`, `thread_y`). `whole_tile` gives the code for a thread
 // whose elements are all inside the row.
-Halide::Internal::LoweredFunc lower_thread(
-    const DeviceKernelSpec &kernel, const Halide::Target &target,
-    const std::function<Halide::Internal::Stmt(const Tile &)> &whole_tile);
+Halide::Internal::LoweredFunc lower_thread(const DeviceKernelSpec &kernel,
+                                           const Halide::Target &target,
+                                           const TileCode &whole_tile);
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 #include <exception>
 #include <filesystem>
 #include <iostream>
+#include <set>
 #include <sstream>
 
 #include "schedules/autoschedule.h"
@@ -32,6 +33,14 @@ const DeviceTarget *find_device(const std::string &name) {
   return found == device_targets().end() ? nullptr : &*found;
 }
 
+// Kernels with one schedule share a symbol, which is compiled once.
+template <typename Spec>
+std::vector<Spec> distinct(std::vector<Spec> kernels) {
+  std::set<std::string> symbols;
+  std::erase_if(kernels, [&](const Spec &kernel) { return !symbols.insert(kernel.symbol).second; });
+  return kernels;
+}
+
 Winners winners_in(const std::filesystem::path &folder, const std::string &target) {
   return Winners(folder / (target + ".winners"));
 }
@@ -43,7 +52,7 @@ void write_kernels(const Target &platform, const std::string &op, const std::str
     return device->compile(distinct(device_kernels(*device, op, winners)), stem);
   }
   const CpuTarget target = find_cpu_target(name, platform);
-  compile_cpu_module(cpu_kernels(op, target, winners), target, stem);
+  compile_cpu_module(distinct(cpu_kernels(op, target, winners)), target, stem);
 }
 
 void write_tables(const Target &platform, const Strings &ops, const Strings &names,
@@ -99,7 +108,8 @@ void print_untuned(const Target &platform, const std::string &op, const std::str
     return;
   }
   for (const KernelSpec &kernel : cpu_kernels(op, find_cpu_target(name, platform), {})) {
-    if (kernel.layout != kDense || kernel.role == kEdge || kernel.is_alternative()) continue;
+    if (kernel.layout != kDense || kernel.role == kEdge || kernel.type_index >= kElementTypeCount)
+      continue;
     std::cout << element_name(kernel.element) << " " << kRoleNames.at(kernel.role) << " "
               << kernel.schedule << "\n";
   }

@@ -8,19 +8,21 @@ namespace sluice {
 namespace {
 
 constexpr std::array kLayoutNames{"dense", "special"};
+constexpr std::array<const char *, kTypeSlots> kSlotSuffixes{"", "", "", "_fast", "_extended"};
 constexpr int kPrefetchBytes = 8192;
-constexpr uint64_t kStreamingThreshold = 32 << 20;
 
 Schedule untuned(const KernelSpec &kernel, const OpTraits &traits, const CpuTarget &target) {
   const int lanes = target.register_bytes() / storage_type(kernel.element).bytes();
-  const int vector = std::max(target.vectors.at(traits.weight), traits.looks_up() ? lanes : 1);
-  if (kernel.role == kEdge) return {std::min(lanes, vector)};
-  if (traits.reduces_rows) return {std::min(vector, kSmallestGroup)};
-  if (kernel.role != kLarge || !target.streams || !traits.may_stream) return {vector};
+  Schedule schedule = target.schedules.at(traits.weight);
+  if (traits.looks_up()) schedule.vector = std::max(schedule.vector, lanes);
+  if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};
+  if (traits.reduces_rows) return {std::min(schedule.vector, kSmallestGroup)};
+  if (kernel.role != kLarge || !target.streams || !traits.may_stream) return schedule;
   // Half a cache line at a time would leave the write-combining buffers part full.
-  return {.vector = std::max(vector, kCacheLine / storage_type(kernel.element).bytes()),
-          .prefetch = kPrefetchBytes,
-          .stream = true};
+  schedule.vector = std::max(schedule.vector, kCacheLine / storage_type(kernel.element).bytes());
+  schedule.prefetch = kPrefetchBytes;
+  schedule.stream = true;
+  return schedule;
 }
 
 // Each with its place in CpuKernels.
@@ -28,9 +30,9 @@ std::vector<std::pair<Element, int>> types_of(const OpTraits &traits, const CpuT
   std::vector<std::pair<Element, int>> types;
   if (!traits.on_cpus) return types;
   for (const Element element : traits.elements) types.emplace_back(element, types.size());
-  if (traits.has_fast_form || (traits.looks_up() && target.lookup_extension.selector)) {
-    types.emplace_back(traits.elements[0], kAlternative);
-  }
+  if (traits.has_fast_form) types.emplace_back(Element::f32, kFastF32);
+  if (traits.looks_up() && target.lookup_extension.selector)
+    types.emplace_back(Element::byte, kExtendedLookup);
   return types;
 }
 
@@ -41,8 +43,7 @@ std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &targ
   const OpTraits traits = traits_of(op);
   std::vector<KernelSpec> kernels;
   for (const auto &[element, type_index] : types_of(traits, target)) {
-    const std::string type =
-        element_name(element) + (type_index == kAlternative ? "_alternative" : "");
+    const std::string type = element_name(element) + kSlotSuffixes.at(type_index);
     for (const Layout layout : {kDense, kSpecial}) {
       if (layout == kSpecial && traits.special_strides.empty()) continue;
       const auto siblings = std::ssize(kernels);
@@ -53,8 +54,8 @@ std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &targ
         if (layout == kDense)
           kernel.schedule = winners.choose(op, type, kRoleNames.at(role), kernel.schedule);
         // Stride 2 has no masked form.
-        kernel.masked = role == kEdge && target.masked_edges &&
-                        (layout == kDense || traits.special_strides[0] != 2);
+        kernel.masked =
+            role == kEdge && target.masked_edges && (layout == kDense || !traits.interleaves());
         const auto twin =
             std::find_if(kernels.begin() + siblings, kernels.end(), [&](const KernelSpec &other) {
               return other.schedule == kernel.schedule && !kernel.masked;

@@ -10,6 +10,8 @@
 
 namespace sluice {
 
+inline constexpr uint64_t kStreamingThreshold = 32 << 20;  // in bytes, until it is tuned
+
 // By Role. The first three are also the size classes of tuning.
 inline constexpr std::array kRoleNames{"small", "medium", "large", "edge"};
 
@@ -22,8 +24,6 @@ struct KernelSpec {
   Schedule schedule;
   bool masked = false;  // takes any width
   std::string symbol;   // roles with one schedule share it
-
-  [[nodiscard]] bool is_alternative() const { return type_index == kAlternative; }
 };
 
 std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target,

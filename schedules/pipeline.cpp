@@ -1,6 +1,7 @@
 #include "schedules/pipeline.h"
 
 #include <array>
+#include <map>
 #include <regex>
 #include <sstream>
 
@@ -65,10 +66,18 @@ uint64_t fingerprint_of(const std::string &op) {
       text << Internal::common_subexpression_elimination(value);
     }
   }
-  // Halide numbers its temporaries by how many it has made before.
+  // Halide numbers its temporaries by how many it has made before, so they are numbered afresh.
+  const std::string printed = text.str();
+  const std::regex word(R"([\w$.]+|\S)");
+  const std::regex temporary(R"(t\d+)");
+  std::map<std::string, size_t> numbers;
   uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
-  for (const char letter : std::regex_replace(text.str(), std::regex(R"(\bt\d+|\$\d+)"), "")) {
-    hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
+  for (std::sregex_iterator at(printed.begin(), printed.end(), word), end; at != end; ++at) {
+    std::string token = at->str();
+    token = std::regex_match(token, temporary)
+                ? "t" + std::to_string(numbers.emplace(token, numbers.size()).first->second)
+                : token.substr(0, token.find('$'));
+    for (const char letter : token) hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
   }
   return hash;
 }

@@ -6,13 +6,14 @@
 namespace sluice {
 
 std::istream &operator>>(std::istream &stream, Schedule &schedule) {
-  auto &[vector, unroll, prefetch, streams, block] = schedule;
-  return stream >> vector >> unroll >> prefetch >> streams >> block;
+  auto &[vector, unroll, prefetch, streams, block, fission] = schedule;
+  return stream >> vector >> unroll >> prefetch >> streams >> block >> fission;
 }
 
 std::ostream &operator<<(std::ostream &stream, const Schedule &schedule) {
-  const auto &[vector, unroll, prefetch, streams, block] = schedule;
-  return stream << vector << " " << unroll << " " << prefetch << " " << streams << " " << block;
+  const auto &[vector, unroll, prefetch, streams, block, fission] = schedule;
+  return stream << vector << " " << unroll << " " << prefetch << " " << streams << " " << block
+                << " " << fission;
 }
 
 Winners::Winners(const std::string &path) {

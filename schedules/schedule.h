@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <iosfwd>
 #include <map>
-#include <optional>
 #include <string>
 
 namespace sluice {
@@ -15,11 +14,12 @@ struct Schedule {
   int prefetch = 0;     // bytes ahead that the inputs are fetched; 0 leaves it to the hardware
   bool stream = false;  // the outputs bypass the cache
   int block = 0;        // threads in a GPU's block
+  int fission = 0;  // if not 0, two loops share the work on this many elements; without unrolling
 
   bool operator==(const Schedule &) const = default;
 };
 
-// As five integers, in the order above.
+// As six integers, in the order above.
 std::istream &operator>>(std::istream &stream, Schedule &schedule);
 std::ostream &operator<<(std::ostream &stream, const Schedule &schedule);
 

@@ -41,6 +41,7 @@ class Schedule:
     prefetch: int = 0
     stream: int = 0
     block: int = 0
+    fission: int = 0
 
     @staticmethod
     def parse(text: str) -> "Schedule":

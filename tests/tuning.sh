@@ -24,7 +24,7 @@ rebuild_and_test() {
 
 cmake --build "$build" --target sluice_probe cuda_stand_in
 # Timings from the stand-in for CUDA's driver mean nothing, but every candidate must pass the contract.
-output=$(LD_LIBRARY_PATH=$build/tests/cuda tune --targets cuda --ops silu --types f32 --out "$work/unused")
+output=$(LD_LIBRARY_PATH=$build/tests/cuda/stand-in tune --targets cuda --ops silu --types f32 --out "$work/unused")
 [[ $output != *Skipped* ]] || fail "$output"
 
 tune --targets $target

@@ -45,8 +45,9 @@ std::span<DeviceOp> writable_table([[maybe_unused]] const std::string &target) {
 Candidate::Candidate(std::string target, const std::string &op, const std::string &spec)
     : target_(std::move(target)), op_(op_named(op)) {
   std::istringstream fields(spec);
-  int prefetch = 0;
-  std::getline(fields >> vector_ >> unroll_ >> prefetch >> streams_ >> block_ >> std::ws, path_);
+  int unused = 0;
+  std::getline(fields >> vector_ >> unroll_ >> unused >> streams_ >> block_ >> unused >> std::ws,
+               path_);
   if (testing::is_gpu(target_)) {
     context_ = create_device_context();
     return;

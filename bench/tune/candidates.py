@@ -139,7 +139,9 @@ class Builder:
                     made.failures[label] = failure
                 else:
                     made.propose(
-                        f"{type_}/{size_class}", name, Schedule(*map(int, output.split()[:5]))
+                        f"{type_}/{size_class}",
+                        name,
+                        Schedule(*map(int, output.splitlines()[0].split())),
                     )
             (folder / "autoscheduled.txt").write_text("".join(log))
 

@@ -29,7 +29,7 @@ sluice_status sluice_lookup(const sluice_context *context, sluice_input x,
   std::memcpy(results.data(), table->results, sizeof results);
 
   Executor executor(context);
-  executor.prefers_alternative = has_lookup_feature(executor.settings.cpu_target());
+  if (has_lookup_feature(executor.settings.cpu_target())) executor.alternative = kExtendedLookup;
   return executor.dispatch(
       ops::lookup, Views<1, 1>{{&x}, {&y}}, results,
       [&](size_t, const auto &view) { return expect_form(view, dtype, x.rows, x.cols); });

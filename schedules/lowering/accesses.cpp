@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "runtime/kernel.h"
+#include "schedules/lowering/statements.h"
 
 namespace sluice {
 namespace {
@@ -56,43 +57,32 @@ class AlignAccesses : public IRMutator {
   int bytes_;
 };
 
-class DensifyAccesses : public IRMutator {
+class WidenFromMemory : public IRMutator {
  public:
-  explicit DensifyAccesses(int register_bytes) : bytes_(register_bytes) {}
+  WidenFromMemory(Bridge &bridge, int lanes) : bridge_(bridge), lanes_(lanes) {}
 
  protected:
   using IRMutator::visit;
-  Expr visit(const Load *load) override {
-    const auto *ramp = load->index.as<Ramp>();
-    if (ramp == nullptr || !is_const(ramp->stride, 2)) return IRMutator::visit(load);
-    const int lanes = std::min(ramp->lanes, bytes_ / load->type.bytes());
-    const auto dense = [&](int first) {
-      return Load::make(load->type.with_lanes(lanes), load->name,
-                        Ramp::make(ramp->base + first, 1, lanes), {}, load->param,
-                        const_true(lanes), {});
-    };
-    std::vector<int> picks(lanes);
-    for (int i = 0; i < lanes; ++i) picks[i] = 2 * i + (2 * i < lanes ? 0 : 1);
-    std::vector<Expr> registers;
-    for (int begin = 0; begin < ramp->lanes; begin += lanes) {
-      registers.push_back(Shuffle::make({dense(2 * begin), dense(2 * begin + lanes - 1)}, picks));
+  Expr visit(const Call *call) override {
+    const auto *load =
+        primitive_of(call) == Primitive::widen_f16 ? call->args[0].as<Load>() : nullptr;
+    if (load == nullptr || !is_dense(load->index) || !is_const_one(load->predicate) ||
+        load->type.lanes() % lanes_ != 0) {
+      return IRMutator::visit(call);
     }
-    return Shuffle::make_concat(registers);
-  }
-
-  Stmt visit(const Block *block) override {
-    const auto *first = block->first.as<Store>();
-    const auto *second = block->rest.as<Store>();
-    const auto *ramp = first == nullptr ? nullptr : first->index.as<Ramp>();
-    if (second == nullptr || ramp == nullptr || !is_const(ramp->stride, 2))
-      return IRMutator::visit(block);
-    return Store::make(first->name, Shuffle::make_interleave({first->value, second->value}),
-                       Ramp::make(ramp->base, 1, 2 * ramp->lanes), first->param,
-                       const_true(2 * ramp->lanes), {});
+    std::vector<Expr> widened;
+    for (int begin = 0; begin < load->type.lanes(); begin += lanes_) {
+      const Expr part =
+          at_element(bridge_, load->type.with_lanes(lanes_), load->name, load->type,
+                     load->index.as<Ramp>()->base + begin, "%r = load $R, ptr %at, align 1", 0);
+      widened.push_back(primitive(Primitive::widen_f16, Float(32, lanes_), {part}));
+    }
+    return Shuffle::make_concat(widened);
   }
 
  private:
-  int bytes_;
+  Bridge &bridge_;
+  int lanes_;
 };
 
 class StreamStores : public IRMutator {
@@ -102,6 +92,7 @@ class StreamStores : public IRMutator {
  protected:
   using IRMutator::visit;
   Stmt visit(const Store *store) override {
+    if (!store->param.defined()) return store;  // not an output
     const auto *ramp = store->index.as<Ramp>();
     const Type type = store->value.type();
     const int lanes = bytes_ / type.bytes();
@@ -145,32 +136,22 @@ Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead) {
   return prefetches;
 }
 
-Stmt densify_accesses(const Stmt &body, int register_bytes) {
-  return DensifyAccesses(register_bytes).mutate(body);
+Stmt forget_loads(Bridge &bridge) {
+  return Evaluate::make(bridge.call(
+      Int(32), "call void asm sideeffect \"\", \"~{memory}\"()\n  %r = add i32 0, 0", {0}));
+}
+
+Stmt widen_f16_from_memory(const Stmt &body, Bridge &bridge, int register_bytes) {
+  return WidenFromMemory(bridge, register_bytes / 4).mutate(body);
 }
 
 Stmt add_to_doubles(const Stmt &body, const std::string &buffer) {
-  return replace_stores(body, buffer, [&](const Store &store) {
+  return replace_named<Store>(body, buffer, [&](const Store &store) {
     const Type sums = Float(64, store.value.type().lanes());
     const Expr before = Load::make(sums, buffer, store.index, {}, {}, store.predicate, {});
     return Store::make(buffer, before + cast(sums, store.value), store.index, {}, store.predicate,
                        {});
   });
-}
-
-Stmt replace_stores(const Stmt &body, const std::string &buffer,
-                    const std::function<Stmt(const Store &)> &replace) {
-  struct Replace : IRMutator {
-    std::string buffer;
-    std::function<Stmt(const Store &)> replace;
-    using IRMutator::visit;
-    Stmt visit(const Store *store) override {
-      return store->name == buffer ? replace(*store) : store;
-    }
-  } mutator;
-  mutator.buffer = buffer;
-  mutator.replace = replace;
-  return mutator.mutate(body);
 }
 
 Stmt align_accesses(const Stmt &body, Bridge &bridge, int bytes) {

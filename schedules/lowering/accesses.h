@@ -10,14 +10,14 @@ namespace sluice {
 // directive gives the non-temporal hint, which measures slower than no prefetch at all.
 Halide::Internal::Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead);
 
-// Makes accesses of stride 2 dense. A load becomes two and a shuffle for each register, the second
-// overlapping the first so that nothing is read past the last element. A pair of stores becomes
-// one, which takes the second output to follow the first by one element.
-Halide::Internal::Stmt densify_accesses(const Halide::Internal::Stmt &body, int register_bytes);
+// Makes what follows load its inputs anew. LLVM would otherwise keep them from a tile's range test
+// for the sake of its rare branches, and spill them on the way to the usual one.
+Halide::Internal::Stmt forget_loads(Bridge &bridge);
 
-Halide::Internal::Stmt replace_stores(
-    const Halide::Internal::Stmt &body, const std::string &buffer,
-    const std::function<Halide::Internal::Stmt(const Halide::Internal::Store &)> &replace);
+// Loads f16 a register's worth at a time, so that the conversion reads memory itself. LLVM would
+// load twice as much and shuffle out each half.
+Halide::Internal::Stmt widen_f16_from_memory(const Halide::Internal::Stmt &body, Bridge &bridge,
+                                             int register_bytes);
 
 // Adds what was stored in `buffer` to the doubles that it holds instead.
 Halide::Internal::Stmt add_to_doubles(const Halide::Internal::Stmt &body,
@@ -27,7 +27,7 @@ Halide::Internal::Stmt add_to_doubles(const Halide::Internal::Stmt &body,
 Halide::Internal::Stmt align_accesses(const Halide::Internal::Stmt &body, Bridge &bridge,
                                       int bytes);
 
-// Makes every store non-temporal. Tiles must start on a multiple of `register_bytes`.
+// Makes the outputs' stores non-temporal. Tiles must start on a multiple of `register_bytes`.
 Halide::Internal::Stmt stream_stores(const Halide::Internal::Stmt &body, Bridge &bridge,
                                      int register_bytes);
 

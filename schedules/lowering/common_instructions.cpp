@@ -96,6 +96,7 @@ Expr select_portable(Bridge & /*bridge*/, Primitive which, const Exprs &args) {
     case Primitive::rough_quotient: return a / args[1];
     case Primitive::at_least: return select(a < args[1], args[1], a);
     case Primitive::at_most: return select(args[1] < a, args[1], a);
+    case Primitive::midway:
     case Primitive::reloaded:
     case Primitive::widen_f32:
     case Primitive::narrow_f32: return a;
@@ -120,6 +121,18 @@ Expr select_nan_keeping_bounds(Bridge &bridge, Primitive which, const Exprs &arg
   if (which != Primitive::at_least && which != Primitive::at_most) return {};
   const std::string name = which == Primitive::at_least ? "maximum" : "minimum";
   return bridge.call(args[0].type(), "%r = call $R @llvm." + name + "($R %a, $R %b)", args);
+}
+
+Selector select_x86_bounds(int lanes) {
+  return [lanes](Bridge &bridge, Primitive which, const Exprs &args) -> Expr {
+    if (which != Primitive::at_least && which != Primitive::at_most) return {};
+    if (args[0].type().is_scalar()) return {};
+    // These return their second operand if either is NaN.
+    const std::string name = which == Primitive::at_least ? "max" : "min";
+    const std::string call = lanes == 8 ? "avx." + name + ".ps.256($R %b, $R %a)"
+                                        : "avx512." + name + ".ps.512($R %b, $R %a, i32 4)";
+    return per_register(bridge, lanes, "%r = call $R @llvm.x86." + call, args);
+  };
 }
 
 Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args) {

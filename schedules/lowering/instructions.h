@@ -32,6 +32,8 @@ Expr select_portable(Bridge &bridge, Primitive which, const Exprs &args);
 Expr select_fused(Bridge &bridge, Primitive which, const Exprs &args);
 // For targets whose minimum and maximum instructions keep a NaN.
 Expr select_nan_keeping_bounds(Bridge &bridge, Primitive which, const Exprs &args);
+// For x86, where LLVM does not always see its minimum and maximum in a select.
+Selector select_x86_bounds(int lanes);
 // For targets that convert f16 in hardware.
 Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args);
 // Makes a tile's all_below with one comparison, in a register of this size.

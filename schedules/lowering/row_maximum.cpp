@@ -1,7 +1,7 @@
 #include "schedules/lowering/row_maximum.h"
 
-#include "generators/primitives.h"
 #include "schedules/lowering/range_branches.h"
+#include "schedules/lowering/statements.h"
 
 namespace sluice {
 namespace {
@@ -9,19 +9,16 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
-Expr row_maximum_in(const Tile &tile) {
-  return tile
-      .find([](const Expr &expr) {
-        return expr.as<Call>() != nullptr &&
-               primitive_of(expr.as<Call>()) == Primitive::row_maximum;
-      })
-      .at(0);
+Expr maximum_in(const Tile &tile) { return tile.uses_of(Primitive::row_maximum).at(0); }
+
+Tile with_scalar(const Tile &tile, const Expr &uniform, const Expr &scalar) {
+  return tile.replace(uniform, tile.lanes() == 1 ? scalar : Broadcast::make(scalar, tile.lanes()));
 }
 
 }  // namespace
 
-Stmt in_two_passes(const Stmt &loops, int lanes, const std::function<Expr(const Expr &)> &combine,
-                   const Expr &stores_row_value) {
+Stmt with_row_maximum(const Stmt &loops, int lanes,
+                      const std::function<Expr(const Expr &)> &combine, const Stmt &body) {
   const Expr all = lanes == 1 ? Expr(0) : Ramp::make(0, 1, lanes);
   const Expr held = Load::make(Int(32, lanes), "maxima", all, {}, {}, const_true(lanes), {});
   const auto hold = [&](const Expr &value) {
@@ -29,27 +26,21 @@ Stmt in_two_passes(const Stmt &loops, int lanes, const std::function<Expr(const 
   };
 
   const Stmt find = Tile::rewrite_each(loops, [&](const Tile &tile) {
-    const Expr candidates = row_maximum_in(with_range_guards(tile)).as<Call>()->args[0];
+    const Expr candidates = maximum_in(with_range_guards(tile)).as<Call>()->args[0];
     return hold(Max::make(held, simplify(common_subexpression_elimination(candidates))));
   });
-  const auto everywhere = [&](const Expr &scalar) {
-    return lanes == 1 ? scalar : Broadcast::make(scalar, lanes);
-  };
-  Stmt use = Tile::rewrite_each(loops, [&](Tile tile) {
-    tile = with_range_guards(tile);
-    tile = tile.replace(row_maximum_in(tile), everywhere(Variable::make(Int(32), "row_maximum")));
-    const Expr row_value =
-        simplify(common_subexpression_elimination(tile.only(1).first_lane().value(0)));
-    tile = tile.replace(tile.value(1), everywhere(Variable::make(row_value.type(), "row_value")));
-    return LetStmt::make(
-        "row_value", row_value,
-        Block::make(tile.only(0).code(),
-                    IfThenElse::make(stores_row_value, tile.only(1).first_lane().code())));
-  });
-  use = LetStmt::make("row_maximum", combine(held), use);
-  return Allocate::make(
-      "maxima", Int(32), MemoryType::Register, {lanes}, const_true(),
-      Block::make({hold(make_zero(held.type())), find, use, Free::make("maxima")}));
+  return with_local("maxima", Int(32), lanes,
+                    Block::make({hold(make_zero(held.type())), find,
+                                 LetStmt::make("row_maximum", combine(held), body)}));
+}
+
+Expr row_value(const Tile &tile) {
+  const Tile known = with_scalar(tile, maximum_in(tile), Variable::make(Int(32), "row_maximum"));
+  return simplify(common_subexpression_elimination(known.only(1).first_lane().value(0)));
+}
+
+Tile given_row_value(const Tile &tile, const Expr &value) {
+  return with_range_guards(with_scalar(tile, tile.value(1), value));
 }
 
 }  // namespace sluice

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "schedules/lowering/statements.h"
+
 namespace sluice {
 namespace {
 
@@ -55,9 +57,13 @@ Expr some_lanes(const Expr &expr, const Expr &first, int count, Rewrite &descend
 
 }  // namespace
 
-Stmt Tile::rewrite_each(const Stmt &body, const std::function<Stmt(const Tile &)> &rewrite) {
+bool is_among(const Expr &expr, const std::vector<Expr> &others) {
+  return std::ranges::any_of(others, [&](const Expr &other) { return graph_equal(expr, other); });
+}
+
+Stmt Tile::rewrite_each(const Stmt &body, const TileCode &rewrite) {
   struct Search : IRMutator {
-    std::function<Stmt(const Tile &)> rewrite;
+    TileCode rewrite;
     using IRMutator::mutate;
     Stmt mutate(const Stmt &stmt) override {
       Tile tile;
@@ -66,6 +72,12 @@ Stmt Tile::rewrite_each(const Stmt &body, const std::function<Stmt(const Tile &)
   } search;
   search.rewrite = rewrite;
   return search.mutate(body);
+}
+
+Tile Tile::of(const Stmt &stores) {
+  Tile tile;
+  tile.absorb(stores);
+  return tile;
 }
 
 bool Tile::absorb(const Stmt &stmt) {
@@ -97,17 +109,28 @@ int Tile::lanes() const { return outputs_.at(0).value.type().lanes(); }
 std::vector<Expr> Tile::find(const std::function<bool(const Expr &)> &matches) const {
   std::vector<Expr> found;
   Rewrite search([&](const Expr &expr) {
-    const auto is_same = [&](const Expr &other) { return graph_equal(expr, other); };
-    if (matches(expr) && std::ranges::none_of(found, is_same)) found.push_back(expr);
+    if (matches(expr) && !is_among(expr, found)) found.push_back(expr);
     return Expr();
   });
   for (const Output &output : outputs_) search.mutate(output.value);
   return found;
 }
 
+std::vector<Expr> Tile::uses_of(Primitive which) const {
+  return find([&](const Expr &expr) {
+    return expr.as<Call>() != nullptr && primitive_of(expr.as<Call>()) == which;
+  });
+}
+
 Tile Tile::replace(const Expr &old, const Expr &replacement) const {
   Rewrite rewrite([&](const Expr &expr) { return graph_equal(expr, old) ? replacement : Expr(); });
   return transform([&](const Expr &expr) { return rewrite.mutate(expr); });
+}
+
+Tile Tile::simplified() const {
+  return transform([](const Expr &expr) {
+    return substitute_in_all_lets(simplify(common_subexpression_elimination(expr)));
+  });
 }
 
 bool Tile::is_masked() const { return !is_const_one(outputs_.at(0).predicate); }
@@ -131,8 +154,8 @@ Stmt Tile::in_steps(int count) const {
   Tile part = slice(Variable::make(Int(32), step) * count, count);
   const Expr is_stored = part.outputs_.at(0).predicate;
   for (Output &output : part.outputs_) output.predicate = const_true(count);
-  return For::make(step, 0, lanes() / count, ForType::Serial, Partition::Never, DeviceAPI::None,
-                   is_masked() ? IfThenElse::make(is_stored, part.code()) : part.code());
+  return serial_loop(step, lanes() / count,
+                     is_masked() ? IfThenElse::make(is_stored, part.code()) : part.code());
 }
 
 Stmt Tile::code() const {

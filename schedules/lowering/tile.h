@@ -6,7 +6,12 @@
 #include <functional>
 #include <vector>
 
+#include "generators/primitives.h"
+
 namespace sluice {
+
+class Tile;
+using TileCode = std::function<Halide::Internal::Stmt(const Tile &)>;
 
 class Tile {
  public:
@@ -14,14 +19,20 @@ class Tile {
   using Stmt = Halide::Internal::Stmt;
 
   // Replaces every tile in a loop nest.
-  static Stmt rewrite_each(const Stmt &body, const std::function<Stmt(const Tile &)> &rewrite);
+  static Stmt rewrite_each(const Stmt &body, const TileCode &rewrite);
+
+  // Of some stores.
+  static Tile of(const Stmt &stores);
 
   [[nodiscard]] int lanes() const;
   [[nodiscard]] Expr value(size_t output) const { return outputs_.at(output).value; }
 
   // The distinct subexpressions that `matches` accepts.
   [[nodiscard]] std::vector<Expr> find(const std::function<bool(const Expr &)> &matches) const;
+  [[nodiscard]] std::vector<Expr> uses_of(Primitive which) const;
   [[nodiscard]] Tile replace(const Expr &old, const Expr &replacement) const;
+
+  [[nodiscard]] Tile simplified() const;
 
   [[nodiscard]] bool is_masked() const;
 
@@ -48,5 +59,7 @@ class Tile {
 
   std::vector<Output> outputs_;
 };
+
+bool is_among(const Expr &expr, const std::vector<Expr> &others);
 
 }  // namespace sluice

@@ -7,15 +7,17 @@ namespace sluice {
 namespace {
 
 constexpr int kLanes = 8;
+constexpr Schedule kInTwoLoops{.vector = 32, .fission = 256};
 
 CpuTarget describe() {
   return {
       .name = "avx2",
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2"),
       .streams = true,
-      .vectors = {32, 32, 16, 16},
+      .schedules = {{{32}, kInTwoLoops, kInTwoLoops, kInTwoLoops}},
       .selectors = [](Element element) -> std::vector<Selector> {
         return {select_paired_bf16(element, kLanes), select_hardware_f16, select_fused,
+                select_x86_bounds(kLanes),
                 select_shuffled_lookup(4 * kLanes, "llvm.x86.avx2.pshuf.b")};
       },
   };

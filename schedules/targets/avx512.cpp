@@ -37,10 +37,14 @@ CpuTarget describe() {
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"),
       .masked_edges = true,
       .streams = true,
-      .vectors = {128, 128, 64, 64},
+      .schedules = {{{128}, {128}, {64}, {64}}},
       .selectors = [](Element element) -> std::vector<Selector> {
-        return {select_avx512, select_paired_bf16(element, kLanes), select_hardware_f16,
-                select_fused, select_shuffled_lookup(4 * kLanes, "llvm.x86.avx512.pshuf.b.512")};
+        return {select_avx512,
+                select_paired_bf16(element, kLanes),
+                select_hardware_f16,
+                select_fused,
+                select_x86_bounds(kLanes),
+                select_shuffled_lookup(4 * kLanes, "llvm.x86.avx512.pshuf.b.512")};
       },
       .lookup_extension = {"-avx512_cannonlake", select_vbmi},
   };

@@ -79,7 +79,7 @@ CpuTarget describe() {
       .name = "neon",
       .halide = Halide::Target("arm-64-linux"),
       .guarded_lanes = kLanes,
-      .vectors = {16, 8, 8, 4},
+      .schedules = {{{16}, {8}, {8}, {4}}},
       .selectors = [](Element) -> std::vector<Selector> {
         return {select_neon,
                 select_reduced_test,

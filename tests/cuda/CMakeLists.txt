@@ -3,9 +3,10 @@ target_sources(sluice_suites PRIVATE cuda_test.cpp host_side_test.cpp)
 add_library(cuda_stand_in SHARED stand_in.cpp ptx_program.cpp ptx_actions.cpp ../support/elements.cpp)
 target_include_directories(cuda_stand_in PRIVATE "${PROJECT_SOURCE_DIR}/runtime/include")
 target_link_libraries(cuda_stand_in PRIVATE sluice_internal)
-set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+# Not in the tests' working directory, which the empty entries of CMake's run paths would search.
+set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY stand-in)
 
-set(on_stand_in "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}" SLUICE_TEST_REQUIRE=cuda SLUICE_TEST_EMULATED=1)
+set(on_stand_in "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/stand-in" SLUICE_TEST_REQUIRE=cuda SLUICE_TEST_EMULATED=1)
 sluice_add_suite(cuda "*/cuda_*:Cuda.*")
 foreach(type f32 f16 bf16)
   sluice_add_suite(cuda.interpreted.${type} "*/cuda_${type}" ${on_stand_in})
