@@ -93,9 +93,11 @@ LoweredFunc lower(const KernelSpec &kernel, const CpuTarget &target, Bridge &bri
              ? reduce_rows(body, op.operands.back().name(), kernel.schedule.vector)
              : shape_tiles(body, op, kernel, target, bridge);
 
-  if (kernel.layout == kSpecial && op.traits.interleaves())
-    body =
-        densify_interleaved(body, target.register_bytes() / storage_type(kernel.element).bytes());
+  if (kernel.layout == kSpecial && op.traits.interleaves()) {
+    // As many as are widened together.
+    const int lanes = target.register_bytes() / (kernel.element == Element::bf16 ? 2 : 4);
+    body = densify_interleaved(body, bridge, lanes);
+  }
   body = widen_f16_from_memory(body, bridge, target.register_bytes());
   std::vector<Selector> selectors = target.selectors(kernel.element);
   if (kernel.type_index == kExtendedLookup)

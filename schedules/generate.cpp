@@ -95,8 +95,9 @@ void write_candidate(const Target &platform, const std::string &op, const std::s
   compile_cpu_module(on_cpu, find_cpu_target(name, platform), stem);
 }
 
-// Prints a type, a size class and a schedule on each line.
+// Prints the streaming threshold, and then a type, a size class and a schedule on each line.
 void print_untuned(const Target &platform, const std::string &op, const std::string &name) {
+  std::cout << kStreamingThreshold << "\n";
   if (const DeviceTarget *device = find_device(name)) {
     for (const DeviceKernelSpec &kernel : device_kernels(*device, op, {})) {
       if (kernel.variant == kStrided) continue;

@@ -13,7 +13,9 @@ constexpr int kPrefetchBytes = 8192;
 
 Schedule untuned(const KernelSpec &kernel, const OpTraits &traits, const CpuTarget &target) {
   const int lanes = target.register_bytes() / storage_type(kernel.element).bytes();
-  Schedule schedule = target.schedules.at(traits.weight);
+  // Separating interleaved inputs makes an op heavier.
+  const bool interleaves = kernel.layout == kSpecial && traits.interleaves();
+  Schedule schedule = target.schedules.at(std::max(traits.weight, interleaves ? kGeneral : kPlain));
   if (traits.looks_up()) schedule.vector = std::max(schedule.vector, lanes);
   if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};
   if (traits.reduces_rows) return {std::min(schedule.vector, kSmallestGroup)};

@@ -37,6 +37,10 @@ inline auto every_type_on(const std::vector<std::string> &backends) {
   return ::testing::Combine(::testing::ValuesIn(backends), ::testing::Values("f32", "f16", "bf16"));
 }
 
+inline auto one_type_on(const char *type, const std::vector<std::string> &backends) {
+  return ::testing::Combine(::testing::ValuesIn(backends), ::testing::Values(type));
+}
+
 inline std::string backend_test_name(const ::testing::TestParamInfo<BackendTest::ParamType> &info) {
   std::string name = std::get<0>(info.param) + "_" + std::get<1>(info.param);
   std::ranges::replace(name, '-', '_');

@@ -53,10 +53,7 @@ TEST_P(Fast, StillGivesAValueOneAnswer) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Fast,
-                         ::testing::Combine(::testing::ValuesIn(cpu_target_names()),
-                                            ::testing::Values("f32")),
-                         backend_test_name);
+INSTANTIATE_TEST_SUITE_P(, Fast, one_type_on("f32", cpu_target_names()), backend_test_name);
 
 }  // namespace
 }  // namespace sluice::testing

@@ -40,10 +40,7 @@ TEST_P(Huge, TheGradientOfBetaKeepsItsAccuracy) {
 }
 
 // One type is enough, as the splitting is shared, and it keeps the test to 4 GiB.
-INSTANTIATE_TEST_SUITE_P(, Huge,
-                         ::testing::Combine(::testing::ValuesIn(backend_names()),
-                                            ::testing::Values("bf16")),
-                         backend_test_name);
+INSTANTIATE_TEST_SUITE_P(, Huge, one_type_on("bf16", backend_names()), backend_test_name);
 
 }  // namespace
 }  // namespace sluice::testing

@@ -135,10 +135,7 @@ TEST_P(Lookup, LargeAndStreamed) {
 }
 
 // The type only names the suite that these run in.
-INSTANTIATE_TEST_SUITE_P(, Lookup,
-                         ::testing::Combine(::testing::ValuesIn(backend_names()),
-                                            ::testing::Values("f16")),
-                         backend_test_name);
+INSTANTIATE_TEST_SUITE_P(, Lookup, one_type_on("f16", backend_names()), backend_test_name);
 
 }  // namespace
 }  // namespace sluice::testing

@@ -23,10 +23,7 @@ std::vector<std::string> matching_backends() {
 }
 
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SameBits);
-INSTANTIATE_TEST_SUITE_P(, SameBits,
-                         ::testing::Combine(::testing::ValuesIn(matching_backends()),
-                                            ::testing::Values("f32")),
-                         backend_test_name);
+INSTANTIATE_TEST_SUITE_P(, SameBits, one_type_on("f32", matching_backends()), backend_test_name);
 
 }  // namespace
 }  // namespace sluice::testing

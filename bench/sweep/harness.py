@@ -61,6 +61,12 @@ def check_exit(status: int, errors: str) -> None:
         raise kind(errors.strip() or cause)
 
 
+def output_of(command: Sequence[str | Path]) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    check_exit(done.returncode, done.stderr)
+    return done.stdout
+
+
 def measure(
     command: Sequence[str | Path],
     target: str,

@@ -12,7 +12,7 @@ from tuning import DEVICES, TYPES, Schedule, identify, write_whole
 
 TIMEOUT_SECONDS = 120
 UNTUNED, SEARCH = "untuned", "search"
-WIDEST_TILE = 256
+WIDEST_TILE = FISSION = 256
 # Elements for each size class: the search's, and then those that confirm a winner.
 CPU_SIZES = {
     "small": (4096, 768, 3420, 14336),
@@ -50,6 +50,7 @@ class Candidates:
 
     halide: str
     fingerprint: str
+    untuned_threshold: int
     # By type/class and then source: untuned, search, or an autoscheduler.
     proposed: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)  # of those that compiled
@@ -68,21 +69,18 @@ def searched(untuned: Schedule, size_class: str) -> list[Schedule]:
             for vector, block in product((2, 4, 8, 16), (64, 128, 256, 512))
         ]
     v = untuned.vector
+    in_two_loops = [Schedule(vector, fission=FISSION) for vector in (v // 2, v)]
     if size_class == "small":
-        found = [
-            Schedule(vector, unroll)
-            for vector, unroll in product((v // 2, v, 2 * v, 4 * v), (1, 2))
-        ]
-    elif size_class == "medium":
-        found = [
-            Schedule(vector, 1, ahead) for vector, ahead in product((v, 2 * v, 4 * v), (0, 1024))
-        ]
+        found = [Schedule(vector) for vector in (v // 2, v, 2 * v, 4 * v)]
+        found += [Schedule(v, 2), Schedule(2 * v, 2), *in_two_loops]
     else:
-        found = [Schedule(2 * v, 1, ahead) for ahead in (0, 1024)]
-        found += [
-            replace(untuned, vector=vector, prefetch=ahead)
-            for vector, ahead in product((v, 2 * v), (0, 1024, 8192))
-        ]
+        cached = [Schedule(v), Schedule(2 * v), in_two_loops[-1]]
+        found = [replace(one, prefetch=ahead) for one, ahead in product(cached, (0, 1024))]
+        if size_class == "large" and untuned.stream:
+            found += [
+                replace(one, prefetch=ahead, stream=1)
+                for one, ahead in product(cached, (0, 1024, 8192))
+            ]
     return [schedule for schedule in found if schedule.vector * schedule.unroll <= WIDEST_TILE]
 
 
@@ -114,10 +112,11 @@ class Builder:
 
     def make(self, target: str, op: str, folder: Path) -> Candidates:
         folder.mkdir(parents=True, exist_ok=True)
-        made = Candidates(self.halide, self.fingerprints[op])
-        for line in subprocess.check_output(
+        threshold, *lines = subprocess.check_output(
             self.generate("untuned", target, op), text=True
-        ).splitlines():
+        ).splitlines()
+        made = Candidates(self.halide, self.fingerprints[op], int(threshold))
+        for line in lines:
             type_, size_class, *numbers = line.split()
             untuned = Schedule(*map(int, numbers))
             made.propose(f"{type_}/{size_class}", UNTUNED, untuned)

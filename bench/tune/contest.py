@@ -3,7 +3,6 @@
 import json
 import os
 import statistics
-import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from candidates import TIMEOUT_SECONDS, UNTUNED, Candidates, sizes_on
-from harness import HarnessError, check_exit, measure
+from harness import HarnessError, measure, output_of
 from results import Cell, Measurement
 from tuning import OPS, Schedule, Winner, write_whole
 
@@ -20,7 +19,7 @@ SECONDS_PER_TIMING = 0.002
 # To win, a schedule must be this much faster over the confirming sizes, be ahead in this share of
 # the rounds, and lose no more than noise at any size.
 MARGIN, CONSISTENCY, NOISE = 1.02, 0.8, 0.99
-UNTUNED_THRESHOLD, CLEAR_GAIN = 32 << 20, 1.04
+CLEAR_GAIN = 1.04
 THRESHOLDS = [mebibytes << 20 for mebibytes in (2, 4, 8, 16, 32, 64, 128)]
 
 
@@ -50,9 +49,9 @@ def is_confirmed(ratios_by_size: list[list[float]]) -> bool:
     )
 
 
-def chosen_threshold(streaming_gain: dict[int, float]) -> int:
+def chosen_threshold(untuned: int, streaming_gain: dict[int, float]) -> int:
     """Moves from the untuned threshold only as far as each size clearly asks."""
-    index = THRESHOLDS.index(UNTUNED_THRESHOLD)
+    index = THRESHOLDS.index(untuned)
     while index + 1 < len(THRESHOLDS) and streaming_gain[THRESHOLDS[index]] < 1 / CLEAR_GAIN:
         index += 1
     while index > 0 and streaming_gain[THRESHOLDS[index - 1]] > CLEAR_GAIN:
@@ -77,14 +76,8 @@ class Contest:
         return f"{Schedule.parse(text).numbers()} {path}"
 
     def breach(self, text: str) -> str | None:
-        done = subprocess.run(
-            [*self.command("check"), OPS[self.op], self.spec(text)],
-            capture_output=True,
-            text=True,
-            check=False,
-        )
         try:
-            check_exit(done.returncode, done.stderr)
+            output_of([*self.command("check"), OPS[self.op], self.spec(text)])
         except HarnessError as error:
             return str(error)
         return None

@@ -5,7 +5,6 @@ import hashlib
 import json
 import shutil
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from candidates import CPU_SIZES, UNTUNED, Builder, Candidates, load_candidates, sizes_on
 from contest import THRESHOLDS, Contest, Journal, chosen_threshold
-from harness import HarnessError, Progress, TargetAbsentError, check_exit, machine_name
+from harness import HarnessError, Progress, TargetAbsentError, machine_name, output_of
 from tuning import DEVICES, OPS, TYPES, Tuning, TuningError, Winner, load, save
 
 NOT_BY_DEFAULT = ("baseline", "opencl")
@@ -86,15 +85,10 @@ class Tuner:
         """For each target that this machine runs."""
         found = {}
         for target in self.targets:
-            done = subprocess.run(
-                [self.args.probe, "600", "describe", target],
-                capture_output=True,
-                text=True,
-                check=False,
-            )
             try:
-                check_exit(done.returncode, done.stderr)
-                found[target] = done.stdout or machine_name()
+                found[target] = (
+                    output_of([self.args.probe, "600", "describe", target]) or machine_name()
+                )
             except TargetAbsentError as error:
                 print(f"Not tuned: {target}: {error}")
         if not found or (self.args.targets and len(found) < len(self.targets)):
@@ -149,7 +143,8 @@ class Tuner:
                 for op, t in THRESHOLD_CASES
             ]
             tuning.streaming_threshold = chosen_threshold(
-                dict(zip(THRESHOLDS, map(min, *gains), strict=True))
+                contests["silu"].candidates.untuned_threshold,
+                dict(zip(THRESHOLDS, map(min, *gains), strict=True)),
             )
         save(tuning, path)
 

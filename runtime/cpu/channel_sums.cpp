@@ -29,11 +29,9 @@ class ChannelSums {
     const int64_t parts =
         std::clamp<int64_t>(call_.elements() / groups / kTaskElements, 1, most_parts);
     if (parts == 1) {
-      const int64_t tasks = std::clamp<int64_t>(call_.elements() / kTaskElements, 1,
-                                                std::min<int64_t>(settings.threads, groups));
-      settings.for_each(tasks, [&](int64_t task) {
+      settings.for_ranges(groups, call_.elements(), [&](int64_t begin, int64_t end) {
         alignas(kCacheLine) std::array<double, kStrip> sums;
-        for (int64_t group = groups * task / tasks; group < groups * (task + 1) / tasks; ++group) {
+        for (int64_t group = begin; group < end; ++group) {
           sum_part(group, 0, 1, sums.data());
           store(group, 1, sums.data());
         }

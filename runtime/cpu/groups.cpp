@@ -90,11 +90,9 @@ void quantize_groups_on_cpu(const GroupKernels &kernels, const Call &call, int64
   const int64_t block_rows = std::max<int64_t>(1, kBlock / padded_cols);
   const int64_t across = divide_up(call.cols, block_cols);
   const int64_t blocks = divide_up(call.rows, block_rows) * across;
-  const int64_t tasks = std::clamp<int64_t>(call.elements() / kTaskElements, 1,
-                                            std::min<int64_t>(settings.threads, blocks));
-  settings.for_each(tasks, [&](int64_t task) {
+  settings.for_ranges(blocks, call.elements(), [&](int64_t begin, int64_t end) {
     Groups groups(kernels, call, width);
-    for (int64_t block = blocks * task / tasks; block < blocks * (task + 1) / tasks; ++block) {
+    for (int64_t block = begin; block < end; ++block) {
       const int64_t row = block / across * block_rows;
       const int64_t col = block % across * block_cols;
       groups.run(

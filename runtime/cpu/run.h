@@ -15,6 +15,9 @@ struct CpuOp {
 // A row of at least this many bytes repays starting its tiles on a cache line.
 inline constexpr int64_t kLongRowBytes = 4096;
 
+// One of fewer elements than this is quicker in narrow tiles than in two calls.
+inline constexpr int64_t kShortRow = 256;
+
 inline std::byte *pointer_to(const Operand &operand) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): operands are addresses for every back end
   return reinterpret_cast<std::byte *>(static_cast<uintptr_t>(operand.address));
@@ -31,7 +34,8 @@ void run_region(CpuOp op, const Call &call, const Region &region);
 template <size_t Count>
 [[gnu::always_inline]] inline bool run_if_small(CpuOp op, const Call &call) {
   const CpuRoles &dense = op.variants[kDense];
-  const CpuKernel &kernel = dense[call.cols < dense[kSmall].tile ? kEdge : kSmall];
+  const bool is_ragged = (call.cols & (dense[kSmall].tile - 1)) != 0;
+  const CpuKernel &kernel = dense[is_ragged && call.cols < kShortRow ? kEdge : kSmall];
   bool fits = call.rows == 1 && call.cols * call.sizes[0] < kLongRowBytes &&
               (call.cols & (kernel.tile - 1)) == 0;
   for (size_t i = 0; i < Count; ++i) fits = fits && call.operands[i].col_stride == 1;

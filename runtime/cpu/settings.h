@@ -2,10 +2,14 @@
 
 #include <sluice/sluice.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 
 namespace sluice {
+
+// Fewer elements than this do not repay waking a thread.
+inline constexpr int64_t kTaskElements = 1 << 15;
 
 struct CpuSettings {
   std::optional<size_t> streaming_threshold;  // in place of the target's own
@@ -24,9 +28,14 @@ struct CpuSettings {
           &task);
     }
   }
-};
 
-// Fewer elements than this do not repay waking a thread.
-inline constexpr int64_t kTaskElements = 1 << 15;
+  // Shares out `count` items, which hold `elements` in all, as calls of `task(begin, end)`.
+  template <typename Task>
+  void for_ranges(int64_t count, int64_t elements, Task task) const {
+    const int64_t tasks =
+        std::clamp<int64_t>(elements / kTaskElements, 1, std::min<int64_t>(threads, count));
+    for_each(tasks, [&](int64_t i) { task(count * i / tasks, count * (i + 1) / tasks); });
+  }
+};
 
 }  // namespace sluice

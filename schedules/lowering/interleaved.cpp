@@ -12,7 +12,7 @@ bool has_stride(const Expr &index, int stride) {
 
 class Densify : public IRMutator {
  public:
-  explicit Densify(int register_lanes) : register_lanes_(register_lanes) {}
+  Densify(Bridge &bridge, int register_lanes) : bridge_(bridge), register_lanes_(register_lanes) {}
 
  protected:
   using IRMutator::visit;
@@ -36,7 +36,7 @@ class Densify : public IRMutator {
 
   Stmt visit(const Store *store) override {
     if (!store->param.defined()) return IRMutator::visit(store);
-    return stored(*store, {mutate(store->value)});
+    return stored(*store, {fenced(mutate(store->value))});
   }
 
   Stmt visit(const Block *block) override {
@@ -44,10 +44,16 @@ class Densify : public IRMutator {
     const auto *second = block->rest.as<Store>();
     if (first == nullptr || second == nullptr || !has_stride(first->index, 2))
       return IRMutator::visit(block);
-    return stored(*first, {mutate(first->value), mutate(second->value)});
+    return stored(*first, {fenced(mutate(first->value)), fenced(mutate(second->value))});
   }
 
  private:
+  // Or LLVM would move the last shuffle to both sides of the last product.
+  Expr fenced(const Expr &value) {
+    if (!value.type().is_float()) return value;
+    return bridge_.call(value.type(), "%r = call $R @llvm.arithmetic.fence($R %a)", {value});
+  }
+
   // The column that each lane holds after a blend: a register's two halves take turns.
   [[nodiscard]] std::vector<int> columns(int count) const {
     const int lanes = std::min(count, register_lanes_);
@@ -68,13 +74,14 @@ class Densify : public IRMutator {
                        {});
   }
 
+  Bridge &bridge_;
   int register_lanes_;
 };
 
 }  // namespace
 
-Stmt densify_interleaved(const Stmt &body, int register_lanes) {
-  return Densify(register_lanes).mutate(body);
+Stmt densify_interleaved(const Stmt &body, Bridge &bridge, int register_lanes) {
+  return Densify(bridge, register_lanes).mutate(body);
 }
 
 }  // namespace sluice

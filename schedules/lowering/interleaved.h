@@ -1,6 +1,6 @@
 #pragma once
 
-#include <Halide.h>
+#include "schedules/lowering/bridge.h"
 
 namespace sluice {
 
@@ -8,6 +8,7 @@ namespace sluice {
 // the second overlapping the first so that nothing is read past the last element. That mixes the
 // lanes, so the other operands are shuffled to match. A pair of stores becomes one, which takes the
 // second output to follow the first by one element.
-Halide::Internal::Stmt densify_interleaved(const Halide::Internal::Stmt &body, int register_lanes);
+Halide::Internal::Stmt densify_interleaved(const Halide::Internal::Stmt &body, Bridge &bridge,
+                                           int register_lanes);
 
 }  // namespace sluice

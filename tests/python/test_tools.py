@@ -57,13 +57,14 @@ def test_noise_does_not_win():
 
 
 def test_the_threshold_moves_only_on_evidence():
-    assert chosen_threshold(dict.fromkeys(THRESHOLDS, 1.0)) == 32 << 20
+    assert chosen_threshold(32 << 20, dict.fromkeys(THRESHOLDS, 1.0)) == 32 << 20
     assert (
-        chosen_threshold({size: 1.2 if size >= 64 << 20 else 0.8 for size in THRESHOLDS})
+        chosen_threshold(32 << 20, {size: 1.2 if size >= 64 << 20 else 0.8 for size in THRESHOLDS})
         == 64 << 20
     )
     assert (
-        chosen_threshold({size: 1.2 if size >= 4 << 20 else 0.8 for size in THRESHOLDS}) == 4 << 20
+        chosen_threshold(32 << 20, {size: 1.2 if size >= 4 << 20 else 0.8 for size in THRESHOLDS})
+        == 4 << 20
     )
 
 
