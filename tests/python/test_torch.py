@@ -108,6 +108,35 @@ def test_whatever_watches_a_call_sees_it():
     assert sluice.silu(x.to("meta")).shape == x.shape
 
 
+@pytest.mark.parametrize(
+    ("call", "count"),
+    [
+        (lambda x, y: sluice.silu(x, out=y), 2),
+        (lambda x, beta, y: sluice.swish(x, beta, axis=0, out=y), 3),
+        (lambda gate, up, y: sluice.swiglu(gate, up, out=y), 3),
+        (sluice.silu_backward, 2),
+        (lambda x, dy: sluice.swish_backward(x, 0.5, dy), 2),
+        (lambda x, beta, dy: sluice.swish_backward(x, beta, dy, axis=0), 3),
+        (lambda gate, up, dy, *out: sluice.swiglu_backward(gate, up, dy, out=out), 5),
+        (lambda gate, up: sluice.swiglu_quantize(gate, up, torch.int8), 2),
+    ],
+)
+def test_no_operand_is_misread(call, count):
+    negated = torch.randn(4, dtype=torch.complex64).conj().imag
+    for odd, cause in [(negated, "hold its values"), (torch.ones(4, device="meta"), "CPU")]:
+        for position in range(count):
+            with pytest.raises((TypeError, sluice.Error), match=cause):
+                call(*(odd if k == position else torch.ones(4) for k in range(count)))
+
+
+def test_a_gradient_that_is_watched_reaches_the_operator():
+    x = leaf(4)
+    y = sluice.silu(x)
+    (dx,) = torch.autograd.grad(y, x, torch.ones(4), retain_graph=True)
+    (jacobian,) = torch.autograd.grad(y, x, torch.eye(4), is_grads_batched=True)
+    assert torch.equal(jacobian, dx.diag())
+
+
 def test_a_gradient_is_never_silently_wrong():
     x = leaf(5)
     with pytest.raises(RuntimeError, match="out="):

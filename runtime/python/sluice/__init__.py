@@ -40,14 +40,18 @@ def _is_tensor(x: Array) -> bool:
     return pytorch is not None and isinstance(x, pytorch.Tensor)
 
 
-def _framework(x: Array) -> Framework:
+def _framework(x: Array, *others: Array) -> Framework:
+    framework: Framework
     if isinstance(x, np.ndarray):
-        return _numpy
-    if not _is_tensor(x):
-        raise TypeError(f"expected a NumPy array or a PyTorch tensor, not a {type(x).__name__}")
-    import sluice._tensors
+        framework = _numpy
+    elif _is_tensor(x):
+        import sluice._tensors
 
-    return sluice._tensors
+        framework = sluice._tensors
+    else:
+        raise TypeError(f"expected a NumPy array or a PyTorch tensor, not a {type(x).__name__}")
+    framework.check((x, *others))
+    return framework
 
 
 def set_num_threads(threads: int) -> None:
@@ -74,7 +78,7 @@ def swish(x: Array, beta: float | Array, *, axis: int = 1, out: Array = None) ->
         return sluice.torch.swish(x, beta, axis)
     if isinstance(beta, Real):
         return with_one_result(_framework(x), _core.swish, (x,), out, float(beta))
-    return _calls.learnable_swish(_framework(x), x, beta, axis, out)
+    return _calls.learnable_swish(_framework(x, beta), x, beta, axis, out)
 
 
 def swiglu(gate: Array, up: Array, gating: Gating = PLAIN, *, out: Array = None) -> Array:
@@ -83,11 +87,11 @@ def swiglu(gate: Array, up: Array, gating: Gating = PLAIN, *, out: Array = None)
         import sluice.torch
 
         return sluice.torch.swiglu(gate, up, gating)
-    return with_one_result(_framework(gate), _core.swiglu, (gate, up), out, gating)
+    return with_one_result(_framework(gate, up), _core.swiglu, (gate, up), out, gating)
 
 
 def silu_backward(x: Array, dy: Array, *, out: Array = None) -> Array:
-    return with_one_result(_framework(x), _core.silu_backward, (x, dy), out)
+    return with_one_result(_framework(x, dy), _core.silu_backward, (x, dy), out)
 
 
 def swish_backward(
@@ -95,15 +99,15 @@ def swish_backward(
 ) -> Array:
     """dx for a number, and (dx, dbeta) for an array of betas. `out` takes dx."""
     if isinstance(beta, Real):
-        return with_one_result(_framework(x), _core.swish_backward, (x, dy), out, float(beta))
-    return _calls.learnable_swish_backward(_framework(x), x, beta, axis, dy, out)
+        return with_one_result(_framework(x, dy), _core.swish_backward, (x, dy), out, float(beta))
+    return _calls.learnable_swish_backward(_framework(x, beta, dy), x, beta, axis, dy, out)
 
 
 def swiglu_backward(
     gate: Array, up: Array, dy: Array, gating: Gating = PLAIN, *, out: Sequence[Array] | None = None
 ) -> tuple[Array, Array]:
     """(dgate, dup)"""
-    return _calls.swiglu_backward(_framework(gate), (gate, up, dy), gating, out)
+    return _calls.swiglu_backward(_framework(gate, up, dy), (gate, up, dy), gating, out)
 
 
 def swish_table(dtype: Any, x: tuple[float, int], y: tuple[float, int], beta: float = 1.0) -> Table:
@@ -134,7 +138,7 @@ def swiglu_quantize(
 
     Each `group` of 32, 64 or 128 along the last axis gets a scale; 0 stands for the whole axis.
     """
-    framework = _framework(gate)
+    framework = _framework(gate, up)
     codes = framework.empty(gate, gate.shape, dtype)
     if scale is not None:
         if group or power_of_two:

@@ -6,16 +6,17 @@ from typing import Any, Protocol
 from sluice import _core
 
 Array = Any
+Place = tuple[int, int, int]  # as in core.cpp
 Described = tuple[int, int, Sequence[int], Sequence[int]]  # a Tensor of collapse.h
 # In the order of sluice_dtype, which starts at 1.
 DTYPE_NAMES = ("float32", "float16", "bfloat16", "int8", "uint8", "float8_e4m3fn")
 
 
 class Framework(Protocol):
-    def place(self, arrays: Sequence[Array]) -> tuple[int, int, int]:
-        """Checks that the arrays belong together, and gives a Place of core.cpp."""
+    def check(self, arrays: Sequence[Array]) -> None:
+        """Refuses what a user passed, unless it is plain memory of this framework."""
 
-    def describe(self, array: Array) -> Described: ...
+    def describe(self, arrays: Sequence[Array]) -> tuple[Place, list[Described]]: ...
 
     def empty_like(self, array: Array) -> Array: ...
 
@@ -41,13 +42,11 @@ def run(
     outputs: Sequence[Array],
     *parameters: object,
 ) -> None:
-    arrays = (*inputs, *outputs)
-    place = framework.place(arrays)
-    if function(place, [*map(framework.describe, arrays)], *parameters):
+    if function(*framework.describe((*inputs, *outputs)), *parameters):
         return
     results = [framework.empty(out, out.shape, out.dtype) for out in outputs]
     copies = [*map(framework.contiguous, inputs), *results]
-    if not function(place, [*map(framework.describe, copies)], *parameters):
+    if not function(*framework.describe(copies), *parameters):
         raise RuntimeError("contiguous arrays did not collapse to two dimensions")
     for out, result in zip(outputs, results, strict=True):
         out[...] = result
@@ -82,9 +81,8 @@ def swiglu_backward(
     return dgate, dup
 
 
-def channel_axis(framework: Framework, x: Array, beta: Array, axis: int) -> int:
+def channel_axis(x: Array, beta: Array, axis: int) -> int:
     """Past the last axis for a single beta."""
-    framework.place((x, beta))
     if tuple(beta.shape) == (1,):
         return int(x.ndim)
     if not -x.ndim <= axis < x.ndim or tuple(beta.shape) != (x.shape[axis],):
@@ -98,26 +96,26 @@ def channel_axis(framework: Framework, x: Array, beta: Array, axis: int) -> int:
 def learnable_swish(
     framework: Framework, x: Array, beta: Array, axis: int, out: Array = None
 ) -> Array:
-    axis = channel_axis(framework, x, beta, axis)
+    axis = channel_axis(x, beta, axis)
     beta = framework.contiguous(beta)
-    return with_one_result(
-        framework, _core.learnable_swish, (x,), out, framework.describe(beta), axis
-    )
+    _, (_, betas) = framework.describe((x, beta))
+    return with_one_result(framework, _core.learnable_swish, (x,), out, betas, axis)
 
 
 def learnable_swish_backward(
     framework: Framework, x: Array, beta: Array, axis: int, dy: Array, out: Array = None
 ) -> tuple[Array, Array]:
-    axis = channel_axis(framework, x, beta, axis)
+    axis = channel_axis(x, beta, axis)
     beta = framework.contiguous(beta)
     dbeta = framework.empty_like(beta)
     workspaces = []
 
     def allocate_floats(count: int) -> int:
         workspaces.append(framework.empty(beta, (count,), beta.dtype))
-        return framework.describe(workspaces[-1])[0]
+        _, [(address, *_)] = framework.describe(workspaces[-1:])
+        return address
 
-    betas = map(framework.describe, (beta, dbeta))
+    _, (_, *betas) = framework.describe((x, beta, dbeta))
     return with_one_result(
         framework, _core.learnable_swish_backward, (x, dy), out, *betas, axis, allocate_floats
     ), dbeta

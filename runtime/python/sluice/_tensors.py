@@ -1,15 +1,14 @@
 """PyTorch as a Framework of _calls.py."""
 
 import functools
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from sluice import _calls, _core
-from sluice._calls import Described, dtype_code
+from sluice import _core
+from sluice._calls import Described, Place, dtype_code
 
 LARGE_BYTES = 4 << 20
 contiguous = Tensor.contiguous
@@ -22,8 +21,7 @@ def open_cuda(device: int) -> None:
         _core.open_cuda(device)
 
 
-def place(arrays: Sequence[Tensor]) -> tuple[int, int, int]:
-    on_cpu = True
+def check(arrays: Sequence[Tensor]) -> None:
     for array in arrays:
         if not isinstance(array, Tensor):
             raise TypeError(f"a tensor cannot be used with a {type(array).__name__}")
@@ -34,11 +32,9 @@ def place(arrays: Sequence[Tensor]) -> tuple[int, int, int]:
                 "a tensor requires a gradient, "
                 "but out=, quantising and the backward functions have no gradient"
             )
-        on_cpu &= array.is_cpu
-    return (-1, 0, torch.get_num_threads()) if on_cpu else place_on_cuda(arrays)
 
 
-def place_on_cuda(arrays: Sequence[Tensor]) -> tuple[int, int, int]:
+def place_on_cuda(arrays: Sequence[Tensor]) -> Place:
     devices = {array.device for array in arrays}
     if len(devices) > 1 or not arrays[0].is_cuda:
         raise _core.Error(f"the tensors must be on the CPU or on one CUDA device, not on {devices}")
@@ -52,8 +48,13 @@ def code_of(dtype: torch.dtype) -> int:
     return dtype_code(str(dtype).removeprefix("torch."))
 
 
-def describe(array: Tensor) -> Described:
-    return array.data_ptr(), code_of(array.dtype), array.shape, array.stride()
+def describe(arrays: Sequence[Tensor]) -> tuple[Place, list[Described]]:
+    on_cpu = True
+    described: list[Described] = []
+    for array in arrays:
+        on_cpu &= array.is_cpu
+        described.append((array.data_ptr(), code_of(array.dtype), array.shape, array.stride()))
+    return (-1, 0, torch.get_num_threads()) if on_cpu else place_on_cuda(arrays), described
 
 
 def empty_like(array: Tensor) -> Tensor:
@@ -64,25 +65,11 @@ def empty_like(array: Tensor) -> Tensor:
     return out
 
 
-def computed(
-    function: Callable[..., bool], inputs: Sequence[Tensor], *parameters: object
-) -> Tensor:
-    """As with_one_result, in half the time, for one or two tensors that are known to be plain."""
-    out = empty_like(inputs[0])
-    if out.is_cpu and inputs[-1].is_cpu:
-        described = [(t.data_ptr(), code_of(t.dtype), t.shape, t.stride()) for t in (*inputs, out)]
-        if function((-1, 0, torch.get_num_threads()), described, *parameters):
-            return out
-    with torch.no_grad():
-        _calls.run(sys.modules[__name__], function, inputs, (out,), *parameters)
-    return out
-
-
 def empty(beside: Tensor, shape: Sequence[int], dtype: Any = None) -> Tensor:
     return beside.new_empty(shape, dtype=dtype or torch.float32)
 
 
 def before_writing(out: Tensor) -> None:
-    place((out,))
+    check((out,))
     # So that autograd notices if it had saved the old values.
     torch.autograd.graph.increment_version(out)
