@@ -98,7 +98,9 @@ LoweredFunc lower(const KernelSpec &kernel, const CpuTarget &target, Bridge &bri
     const int lanes = target.register_bytes() / (kernel.element == Element::bf16 ? 2 : 4);
     body = densify_interleaved(body, bridge, lanes);
   }
-  body = widen_f16_from_memory(body, bridge, target.register_bytes());
+  // Arm widens either half of a register directly.
+  if (target.halide.arch == Target::X86)
+    body = widen_f16_from_memory(body, bridge, target.register_bytes());
   std::vector<Selector> selectors = target.selectors(kernel.element);
   if (kernel.type_index == kExtendedLookup)
     selectors.insert(selectors.begin(), target.lookup_extension.selector);

@@ -52,7 +52,7 @@ def cycles_in(lines: list[str]) -> Iterator[list[int]]:
 
 
 def inner_loop(lines: list[str]) -> list[list[str]]:
-    """The paths through the innermost loop, with the one for ordinary values first."""
+    """The paths through the innermost loops, with the one for ordinary values first."""
 
     def tests(path: list[str]) -> int:
         return sum(1 for line in path if (branch := BRANCH.match(line)) and branch[1] != "b")
@@ -60,9 +60,9 @@ def inner_loop(lines: list[str]) -> list[list[str]]:
     def text(cycle: list[int]) -> list[str]:
         return [lines[number] for number in cycle]
 
-    storing = [cycle for cycle in cycles_in(lines) if stored_bytes(text(cycle)) > 0]
+    cycles = list(cycles_in(lines))
     # A path that goes on to the next row holds all the lines of one that stays in its row.
-    inner = [cycle for cycle in storing if not any(set(other) < set(cycle) for other in storing)]
+    inner = [cycle for cycle in cycles if not any(set(other) < set(cycle) for other in cycles)]
     return sorted(map(text, inner), key=lambda path: (-stored_bytes(path), tests(path)))
 
 
