@@ -52,12 +52,12 @@ Stmt with_fission(const For &loop, const Tile &tile, const Stmt &first, int elem
 
   Branching early = how;
   early.postponed = late_tests(tile);
-  std::optional<Halves> halves;
+  Halves halves(tile, slot);
   const Stmt begin = branch_on_range(tile, early, [&](const Tile &ordinary) {
-    halves.emplace(ordinary.simplified(), slot);
-    return Block::make(halves->first.code(), mark(1));
+    halves = Halves(ordinary.simplified(), slot);
+    return Block::make(halves.first.code(), mark(1));
   });
-  const Stmt finish = IfThenElse::make(is_pending, branch_on_range(halves.value().second, how));
+  const Stmt finish = IfThenElse::make(is_pending, branch_on_range(halves.second, how));
 
   const Expr start = Variable::make(Int(32), "block") * tiles;
   const auto each_tile = [&](const Stmt &body) {
@@ -68,7 +68,7 @@ Stmt with_fission(const For &loop, const Tile &tile, const Stmt &first, int elem
       serial_loop("block", (loop.extent + tiles - 1) / tiles,
                   Block::make(each_tile(Block::make({first, mark(0), begin})), each_tile(finish)));
   return with_local("pending", Int(32), tiles,
-                    with_local("midway", Float(32), halves.value().floats * tiles, blocks));
+                    with_local("midway", Float(32), halves.floats * tiles, blocks));
 }
 
 }  // namespace sluice
