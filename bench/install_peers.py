@@ -1,6 +1,7 @@
 """Installs oneDNN beside the Python environment that runs this script."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -18,3 +19,5 @@ async def install() -> None:
 
 if __name__ == "__main__":
     asyncio.run(install())
+    # rattler's threads may still call into Python, and crash if it is shutting down.
+    os._exit(0)
