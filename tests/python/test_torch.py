@@ -137,6 +137,14 @@ def test_a_gradient_that_is_watched_reaches_the_operator():
     assert torch.equal(jacobian, dx.diag())
 
 
+def test_a_saved_tensor_may_come_back_as_a_negated_view():
+    x = leaf(4)
+    hooks = (lambda t: torch.complex(t, -t), lambda packed: packed.conj().imag)
+    with torch.autograd.graph.saved_tensors_hooks(*hooks):
+        y = sluice.silu(x)
+    assert_close(torch.autograd.grad(y.sum(), x), torch.autograd.grad(silu(x).sum(), x))
+
+
 def test_a_gradient_is_never_silently_wrong():
     x = leaf(5)
     with pytest.raises(RuntimeError, match="out="):

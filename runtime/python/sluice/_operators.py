@@ -20,7 +20,7 @@ ORDINARY_KEYS = (
 
 def is_watched(tensors: Sequence[Tensor]) -> bool:
     """Whether a compiler, a mode or a subclass must see the call."""
-    if torch.compiler.is_dynamo_compiling() or torch.overrides.has_torch_function(tensors):
+    if torch.compiler.is_compiling() or torch.overrides.has_torch_function(tensors):
         return True
     for tensor in tensors:
         if type(tensor) not in (Tensor, torch.nn.Parameter) or tensor.is_meta or tensor.is_neg():
@@ -37,7 +37,7 @@ class Operator:
     def __init__(
         self, forward: Callable[..., Tensor], backward: Callable[..., Any], count: int
     ) -> None:
-        self.forward, self.count = forward, count
+        self.forward, self.backward, self.count = forward, backward, count
         self.forward_op, self.backward_op = (
             custom_op(f"sluice::{kernel.__name__}", kernel, mutates_args=())
             for kernel in (forward, backward)
@@ -46,19 +46,14 @@ class Operator:
         self.backward_op.register_fake(self.like_inputs)
         self.forward_op.register_autograd(self.differentiate, setup_context=self.save)
 
-        def forward_and_save(ctx: Any, constants: Sequence[Any], *tensors: Tensor) -> Tensor:
-            ctx.save_for_backward(*tensors)
-            ctx.constants = constants
-            return forward(*tensors, *constants)
+        def forward_and_save(ctx: Any, *inputs: Any) -> Tensor:
+            self.save(ctx, inputs)
+            return forward(*inputs)
 
-        def gradients(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-            # Gradients are on only for a second derivative, which the operator refuses.
-            needs_op = torch.is_grad_enabled() or is_watched((dy,))
-            kernel = self.backward_op if needs_op else backward
-            found = kernel(*ctx.saved_tensors, *ctx.constants, dy)
-            return (None, *found) if count > 1 else (None, found)
-
-        methods = {"forward": staticmethod(forward_and_save), "backward": staticmethod(gradients)}
+        methods = {
+            "forward": staticmethod(forward_and_save),
+            "backward": staticmethod(self.differentiate),
+        }
         self.function: Any = type(f"sluice_{forward.__name__}", (torch.autograd.Function,), methods)
 
     def __call__(self, *inputs: Any) -> Tensor:
@@ -69,7 +64,7 @@ class Operator:
         if is_watched(tensors):
             return self.forward_op(*inputs)
         if (tensors[0].requires_grad or tensors[-1].requires_grad) and torch.is_grad_enabled():
-            return self.function.apply(inputs[self.count :], *tensors)
+            return self.function.apply(*inputs)
         return self.forward(*inputs)
 
     def like_inputs(self, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
@@ -81,7 +76,10 @@ class Operator:
         ctx.constants = inputs[self.count :]
 
     def differentiate(self, ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = self.backward_op(*ctx.saved_tensors, *ctx.constants, dy)
+        saved = ctx.saved_tensors
+        # Gradients are on only for a second derivative, which the operator refuses.
+        needs_op = torch.is_grad_enabled() or is_watched((*saved, dy))
+        gradients = (self.backward_op if needs_op else self.backward)(*saved, *ctx.constants, dy)
         return (*(gradients if self.count > 1 else (gradients,)), *(None for _ in ctx.constants))
 
 
