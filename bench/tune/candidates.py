@@ -78,10 +78,10 @@ def searched(untuned: Schedule, size_class: str) -> list[Schedule]:
         found = [replace(one, prefetch=ahead) for one, ahead in product(cached, (0, 2048))]
         if size_class == "large" and untuned.stream:
             # Shorter blocks spread the loads and stores more evenly.
-            cached.append(Schedule(v, fission=FISSION // 2))
+            streamed = [*cached, Schedule(v, fission=FISSION // 2)]
             found += [
                 replace(one, prefetch=ahead, stream=1)
-                for one, ahead in product(cached, (0, 2048, 8192))
+                for one, ahead in product(streamed, (0, 2048, 8192))
             ]
     return [schedule for schedule in found if schedule.vector * schedule.unroll <= WIDEST_TILE]
 

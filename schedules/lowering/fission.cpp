@@ -32,8 +32,8 @@ class Halves {
 };
 
 // The range tests that the midway values do not depend on.
-std::vector<Expr> late_tests(const Tile &tile) {
-  const std::vector<Expr> early = Halves(tile, 0).first.uses_of(Primitive::all_below);
+std::vector<Expr> late_tests(const Tile &tile, const Tile &first_half) {
+  const std::vector<Expr> early = first_half.uses_of(Primitive::all_below);
   std::vector<Expr> tests = tile.uses_of(Primitive::all_below);
   std::erase_if(tests, [&](const Expr &test) { return is_among(test, early); });
   return tests;
@@ -50,9 +50,9 @@ Stmt with_fission(const For &loop, const Tile &tile, const Stmt &first, int elem
   };
   const Expr is_pending = Load::make(Int(32), "pending", slot, {}, {}, const_true(), {}) != 0;
 
-  Branching early = how;
-  early.postponed = late_tests(tile);
   Halves halves(tile, slot);
+  Branching early = how;
+  early.postponed = late_tests(tile, halves.first);
   const Stmt begin = branch_on_range(tile, early, [&](const Tile &ordinary) {
     halves = Halves(ordinary.simplified(), slot);
     return Block::make(halves.first.code(), mark(1));

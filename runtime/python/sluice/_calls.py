@@ -93,13 +93,18 @@ def channel_axis(x: Array, beta: Array, axis: int) -> int:
     return int(axis % x.ndim)
 
 
+def described_beside(framework: Framework, x: Array, *arrays: Array) -> list[Described]:
+    """Refuses arrays that are not on the device of x."""
+    return framework.describe((x, *arrays))[1][1:]
+
+
 def learnable_swish(
     framework: Framework, x: Array, beta: Array, axis: int, out: Array = None
 ) -> Array:
     axis = channel_axis(x, beta, axis)
     beta = framework.contiguous(beta)
-    _, (_, betas) = framework.describe((x, beta))
-    return with_one_result(framework, _core.learnable_swish, (x,), out, betas, axis)
+    betas = described_beside(framework, x, beta)
+    return with_one_result(framework, _core.learnable_swish, (x,), out, *betas, axis)
 
 
 def learnable_swish_backward(
@@ -112,10 +117,9 @@ def learnable_swish_backward(
 
     def allocate_floats(count: int) -> int:
         workspaces.append(framework.empty(beta, (count,), beta.dtype))
-        _, [(address, *_)] = framework.describe(workspaces[-1:])
-        return address
+        return described_beside(framework, x, workspaces[-1])[0][0]
 
-    _, (_, *betas) = framework.describe((x, beta, dbeta))
+    betas = described_beside(framework, x, beta, dbeta)
     return with_one_result(
         framework, _core.learnable_swish_backward, (x, dy), out, *betas, axis, allocate_floats
     ), dbeta
