@@ -95,7 +95,7 @@ TEST_P(Accuracy, ExtremeBetasGiveTheLimits) {
 
 TEST_P(Accuracy, ForEveryKindOfGating) {
   for (const sluice_gating &gating :
-       {sluice_gating_default(), sluice_gating_deepseek(), sluice_gating{-0.5F, 3, 2, -1.25F},
+       {sluice_gating_default(), sluice_gating_deepseek_v4(), sluice_gating{-0.5F, 3, 2, -1.25F},
         sluice_gating{0, INFINITY, 1e30F, 0.1F}, sluice_gating{1, -95, INFINITY, 0},
         sluice_gating{0x1p-10F, INFINITY, INFINITY, 0}, sluice_gating{1, INFINITY, 1, 1e30F},
         sluice_gating{1, -INFINITY, 1, 0}}) {

@@ -16,7 +16,7 @@ struct KnownValue {
 
 std::vector<KnownValue> known_values() {
   const std::vector<std::string> all{"f32", "f16", "bf16"};
-  const Operation deepseek = swiglu("deepseek", sluice_gating_deepseek());
+  const Operation deepseek_v4 = swiglu("deepseek_v4", sluice_gating_deepseek_v4());
   const Operation gpt_oss = swiglu("gpt_oss", sluice_gating_gpt_oss());
   const Operation gate_clamp = swiglu("gate_clamp", {1, 7, INFINITY, 0});
   return {
@@ -36,7 +36,7 @@ std::vector<KnownValue> known_values() {
       {"beta * x needs extra bits", swish(1.702F), {"f32"}, {-47.3}, -5.15415766305e-34},
       {"beta below zero", swish(-0.25F), {"f32"}, {3}, 0.962463902474},
       {"f16 arithmetic would overflow", swiglu(), {"f16"}, {-12, 1}, -7.37300952266e-5},
-      {"both clamps bite", deepseek, {"f32"}, {20, 20}, 99.9954602131},
+      {"both clamps bite", deepseek_v4, {"f32"}, {20, 20}, 99.9954602131},
       {"clamps, beta and offset", gpt_oss, {"f32"}, {9, -8}, -41.9997187699},
       {"NaN survives a clamp", gate_clamp, {"f32"}, {NAN, 1}, NAN},
       {"slope above 1", silu_backward(), {"f32"}, {2.4, 1}, 1.09983930122},

@@ -175,6 +175,6 @@ NB_MODULE(_core, m) {
   m.def("open_cuda", [](int device) { cuda_context(device, 0); });
   m.def("gating_presets", [] {
     return std::bit_cast<std::array<Gating, 3>>(
-        std::array{sluice_gating_default(), sluice_gating_gpt_oss(), sluice_gating_deepseek()});
+        std::array{sluice_gating_default(), sluice_gating_gpt_oss(), sluice_gating_deepseek_v4()});
   });
 }

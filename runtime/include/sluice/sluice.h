@@ -158,8 +158,9 @@ typedef void sluice_parallel_for(void *pool, int64_t count, sluice_task *task, v
 sluice_status sluice_context_set_parallel_for(sluice_context *context, int threads,
                                               sluice_parallel_for *parallel_for, void *pool);
 
-/* The same on OpenMP's pool: a program that calls this links with -fopenmp. In a forked child,
- * where that pool is gone, calls run on the calling thread. */
+/* The same on OpenMP's pool: a program that calls this links with -fopenmp. That pool does not
+ * survive a fork, so in a child calls run on the calling thread, provided that Sluice was loaded
+ * before the fork. A child that loads it later must not call this if its parent used OpenMP. */
 sluice_status sluice_context_set_threads(sluice_context *context, int threads);
 
 /* The name of the target that calls with this context run on. `context` may be NULL. */
@@ -180,9 +181,9 @@ typedef struct sluice_gating {
   float beta, gate_max, up_limit, up_offset;
 } sluice_gating;
 
-sluice_gating sluice_gating_default(void);  /* silu(gate) * up */
-sluice_gating sluice_gating_gpt_oss(void);  /* beta 1.702, both limits 7, up_offset 1 */
-sluice_gating sluice_gating_deepseek(void); /* both limits 10 */
+sluice_gating sluice_gating_default(void);     /* silu(gate) * up, as in Llama and DeepSeek V3 */
+sluice_gating sluice_gating_gpt_oss(void);     /* beta 1.702, both limits 7, up_offset 1 */
+sluice_gating sluice_gating_deepseek_v4(void); /* both limits 10; V3 and R1 have none */
 
 /* ---- Operations: all views of a call have one shape and one dtype ---- */
 
@@ -213,8 +214,12 @@ sluice_status sluice_swiglu_backward(const sluice_context *context, sluice_input
 /* ---- Swish with a learnable beta ----
  *
  * `beta` is an f32 tensor in the same memory as x, whatever x's dtype. Its shape says how it
- * applies: 1 x 1     to every element 1 x cols  one to each column (channels last) C x 1     to row
- * r goes beta[r % C] (NCHW as N * C rows of H * W); C must divide the rows */
+ * applies:
+ *
+ *   - 1 x 1     to every element
+ *   - 1 x cols  one to each column (channels last)
+ *   - C x 1     beta[r % C] to row r (NCHW as N * C rows of H * W); C must divide the rows
+ */
 
 sluice_status sluice_learnable_swish(const sluice_context *context, sluice_input x,
                                      sluice_input beta, sluice_output y);
