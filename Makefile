@@ -5,6 +5,14 @@ PLATFORM ?= arm-64-linux
 PYTHON ?= python3
 TUNING ?= schedules/tuned
 
+# Make would split a path at a space, and it or the shell would act on these characters.
+special := : ; % \# * ? [ " ` \ $$
+check_path = $(if $(strip $(word 2,x$(2)x) $(foreach c,$(special),$(findstring $(c),$(2)))), \
+  $(error $(1), '$(2)', may hold no space and none of $(special)))
+$(call check_path,The checkout's path,$(CURDIR))
+$(foreach name,BUILD PEERS TUNING TOOLCHAIN GGML_ROOT,$(call check_path,$(name),$($(name))))
+$(if $(BUILD),,$(error BUILD is empty; it must name a folder))
+
 build := $(abspath $(BUILD))
 cross := $(build)/$(PLATFORM)
 arm64 := $(build)/arm64-packages
@@ -25,7 +33,7 @@ compile = cmake --build "$(build)" --target
 compile_cross = cmake --build "$(cross)" --target
 
 .PHONY: all generator library release wheel train plot clean with-tests test exhaustive test-sanitized \
-  test-release test-tuning test-python lint with-benchmarks bench tune bundle bundle-arm tune-bundle \
+  test-make test-release test-tuning test-python lint with-benchmarks bench tune bundle bundle-arm tune-bundle \
   tune-bundle-arm cross cross-with-tests test-emulated model
 .NOTPARALLEL:
 
@@ -33,7 +41,10 @@ all: library
 	$(compile) quickstart
 	"$(build)/examples/quickstart"
 
-$(toolchain)/installed: cmake/versions.txt
+$(build):
+	@cmake/build-folder.sh create "$@"
+
+$(toolchain)/installed: cmake/versions.txt | $(build)
 	$(require) g++ python3-venv
 	$(PYTHON) -m venv "$(toolchain)"
 	pip install --quiet --no-deps --constraint $< cmake halide llvmlite ninja
@@ -52,7 +63,7 @@ release: library
 
 wheel: $(toolchain)/installed
 	$(require) python3-dev
-	rm -rf "$(build)/wheel"
+	rm -f "$(build)"/wheel/sluice*.whl
 	pip wheel --quiet --no-deps --wheel-dir "$(build)/wheel" $(or $(FROM),.)
 
 train:
@@ -66,7 +77,7 @@ plot: library
 	"$(build)/examples/plot_swish" >docs/swish.svg
 
 clean:
-	rm -rf "$(build)"
+	cmake/build-folder.sh remove "$(build)"
 
 # ---- Tests
 
@@ -89,6 +100,10 @@ test-sanitized: with-tests
 	pip install --quiet --constraint .ci/requirements.txt atheris
 	tests/fuzz/run.sh "$(build)" clang++-22 $(or $(FUZZ_LENGTH),1)
 
+test-make:
+	$(require) git
+	tests/front_door.sh
+
 test-release: release
 	$(require) clang-22 pkgconf
 	tests/consumers/run.sh "$(build)" gcc:g++ clang-22:clang++-22
@@ -98,7 +113,7 @@ test-tuning: with-benchmarks
 
 test-python: wheel $(peers)/installed
 	"$(peers)/bin/pip" install --quiet -r tests/python/requirements.txt
-	"$(peers)/bin/pip" install --quiet --force-reinstall --no-deps "$(build)"/wheel/*.whl
+	"$(peers)/bin/pip" install --quiet --force-reinstall --no-deps "$(build)"/wheel/sluice*.whl
 	"$(peers)/bin/python" -m pytest -q -rs tests/python
 
 lint: with-benchmarks $(peers)/installed
@@ -113,7 +128,7 @@ with-benchmarks: with-tests
 	$(require) libbenchmark-dev
 	$(configure) -DSLUICE_BENCHMARKS=ON
 
-$(peers)/installed: bench/requirements.txt bench/install_peers.py
+$(peers)/installed: bench/requirements.txt bench/install_peers.py | $(build)
 	$(PYTHON) -m venv "$(peers)"
 	"$(peers)/bin/pip" install --quiet -r $<
 	"$(peers)/bin/python" bench/install_peers.py
@@ -139,18 +154,21 @@ tune:
 
 # ---- Bundles, for a machine without the toolchain
 
+# They are put together among CMake's own files, since one unpacked beside its archive holds results.
+staging := $(build)/CMakeFiles/staging
+
 define pack
-	rm -rf "$(build)/$(2)"
-	cmake --install "$(1)" --component $(3) --strip --prefix "$(build)/$(2)" >/dev/null
+	rm -rf "$(staging)"
+	cmake --install "$(1)" --component $(3) --strip --prefix "$(staging)/$(2)" >/dev/null
 	$(4)
-	tar -C "$(build)" -czf "$(build)/$(2).tar.gz" $(2)
+	tar -C "$(staging)" -czf "$(build)/$(2).tar.gz" $(2)
 	@du -h "$(build)/$(2).tar.gz"
 endef
 
 define pack_tests
 	cmake --build "$(1)" --target bundled
 	$(compile) sluice_digest
-	$(call pack,$(1),$(2),bundle,"$(build)/tests/sluice_digest" avx2 >"$(build)/$(2)/reference-digest.txt")
+	$(call pack,$(1),$(2),bundle,"$(build)/tests/sluice_digest" avx2 >"$(staging)/$(2)/reference-digest.txt")
 endef
 
 bundle: with-benchmarks
@@ -183,7 +201,7 @@ cross: generator
 	$(compile_cross) $(if $(TOOLCHAIN),archives,kernels)
 	$(if $(TOOLCHAIN),cmake --install "$(cross)",@echo "Kernels and tables are in $(cross)/kernels")
 
-$(arm64)/unpacked:
+$(arm64)/unpacked: | $(build)
 	cmake/unpack-arm64-packages.sh "$(arm64)" libgtest-dev libbenchmark-dev 'libbenchmark1*'
 	touch $@
 

@@ -20,10 +20,13 @@ endforeach()
 
 if(PROJECT_IS_TOP_LEVEL)
   set(name "sluice-${PROJECT_VERSION}-${SLUICE_PLATFORM}")
+  # Not beside the archive, where a copy that someone has unpacked would be removed.
+  set(staging "${PROJECT_BINARY_DIR}/CMakeFiles/release-staging")
   add_custom_target(release
-    COMMAND "${CMAKE_COMMAND}" -E rm -rf ${name}
-    COMMAND "${CMAKE_COMMAND}" --install . --prefix ${name}
-    COMMAND "${CMAKE_COMMAND}" -E tar czf ${name}.tar.gz ${name}
+    COMMAND "${CMAKE_COMMAND}" -E rm -rf "${staging}"
+    COMMAND "${CMAKE_COMMAND}" --install . --prefix "${staging}/${name}"
+    COMMAND "${CMAKE_COMMAND}" -E chdir "${staging}"
+            "${CMAKE_COMMAND}" -E tar czf "${PROJECT_BINARY_DIR}/${name}.tar.gz" ${name}
     COMMENT "Writing ${PROJECT_BINARY_DIR}/${name}.tar.gz" VERBATIM)
   add_dependencies(release archives)
 endif()

@@ -4,8 +4,10 @@
 set -eu
 root=$1
 shift
-mkdir -p "$root/apt/lists/partial"
-cd "$root/apt"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$root" "$work/lists/partial"
+cd "$work"
 touch status
 apt_get() {
   apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)" \
@@ -14,4 +16,3 @@ apt_get() {
 apt_get update
 apt_get download "$@"
 for package in ./*.deb; do dpkg-deb --extract "$package" "$root"; done
-rm -r "$root/apt"
