@@ -30,12 +30,7 @@ if(NOT SLUICE_CPU_TARGETS)
   message(FATAL_ERROR "SLUICE_TARGETS needs a CPU target; the default is ${default_targets}")
 endif()
 
-# The tuning that ships was measured with the pinned Halide, and would be stale for another.
-file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/versions.txt" halide_is_pinned REGEX "^halide==${Halide_VERSION}")
-if(halide_is_pinned)
-  set(shipped_tuning "${PROJECT_SOURCE_DIR}/schedules/tuned")
-endif()
-set(SLUICE_TUNING "${shipped_tuning}" CACHE PATH
+set(SLUICE_TUNING "${PROJECT_SOURCE_DIR}/schedules/tuned" CACHE PATH
     "The folder of tuning files, each named TARGET.json; empty for an untuned build")
 if(SLUICE_TUNING AND NOT IS_DIRECTORY "${SLUICE_TUNING}")
   message(FATAL_ERROR "SLUICE_TUNING is not a folder: ${SLUICE_TUNING}")

@@ -126,15 +126,12 @@ def identify(generator: Path) -> tuple[str, dict[str, str]]:
     return halide, dict(zip(OPS, hashes, strict=True))
 
 
-def check_current(tuning: Tuning, target: str, halide: str, fingerprints: dict[str, str]) -> None:
-    if tuning.target != target:
-        raise TuningError(f"it is for the target {tuning.target}")
-    if tuning.halide != halide:
-        raise TuningError(f"it is stale: it was made with Halide {tuning.halide}, not {halide}")
-    if changed := [
-        op for op, known in tuning.fingerprints.items() if fingerprints.get(op) != known
-    ]:
-        raise TuningError(f"it is stale: the generators of {', '.join(changed)} have changed")
+def differences(tuning: Tuning, halide: str, fingerprints: dict[str, str]) -> list[str]:
+    """How the code that was measured differs from today's. No schedule can change a result."""
+    found = [f"Halide {tuning.halide}, not {halide}"] if tuning.halide != halide else []
+    if changed := [op for op, old in tuning.fingerprints.items() if fingerprints.get(op) != old]:
+        found.append(f"other mathematics for {', '.join(changed)}")
+    return found
 
 
 def winners_text(tuning: Tuning) -> str:
@@ -153,12 +150,15 @@ def main() -> None:
     if args.file:
         try:
             tuning = load(args.file)
-            check_current(tuning, target, *identify(args.generator))
+            if tuning.target != target:
+                raise TuningError(f"it is for the target {tuning.target}")
         except TuningError as error:
             sys.exit(
                 f"{args.file} is refused: {error}.\nRenew it on its hardware with "
                 f'`make tune ARGS="--targets {target}"`, or delete it to build {target} untuned.'
             )
+        if found := differences(tuning, *identify(args.generator)):
+            print(f"{args.file} is applied, but was measured on other code: {'; '.join(found)}.")
         text = winners_text(tuning)
     # Left alone if it is the same, so that nothing is generated again.
     if not args.out.exists() or args.out.read_text() != text:

@@ -37,16 +37,13 @@ def test_a_damaged_tuning_file_is_refused():
             tuning.parse(damaged)
 
 
-def test_a_stale_tuning_file_is_refused():
+def test_tuning_for_other_code_is_told_apart():
     stored = tuning.load(STORED / "tuning-1.json")
-    tuning.check_current(stored, "avx2", stored.halide, stored.fingerprints | {"new": "0"})
-    for cause, arguments in [
-        ("target", ("neon", stored.halide, stored.fingerprints)),
-        ("Halide", ("avx2", "99.0.0", stored.fingerprints)),
-        ("silu have changed", ("avx2", stored.halide, stored.fingerprints | {"silu": "0"})),
-    ]:
-        with pytest.raises(tuning.TuningError, match=cause):
-            tuning.check_current(stored, *arguments)
+    assert not tuning.differences(stored, stored.halide, stored.fingerprints | {"new": "0"})
+    assert tuning.differences(stored, "99.0.0", stored.fingerprints | {"silu": "0"}) == [
+        "Halide 21.0.0, not 99.0.0",
+        "other mathematics for silu",
+    ]
 
 
 def test_noise_does_not_win():
