@@ -4,7 +4,7 @@ set(SLUICE_PEERS "" CACHE PATH "The folder that bench/install_peers.py filled")
 set(GGML_ROOT "" CACHE PATH "Where a native, shared build of ggml is installed")
 
 add_library(sluice_rounds OBJECT rounds.cpp workload.cpp quantized.cpp)
-target_link_libraries(sluice_rounds PUBLIC sluice_test_support benchmark::benchmark)
+target_link_libraries(sluice_rounds PUBLIC sluice_testbed benchmark::benchmark)
 add_subdirectory(tune)
 
 # A shared library, so that worker.py can add the peers that live in Python.
@@ -24,7 +24,7 @@ function(sluice_add_peer name)
   add_library(sluice_peer_${name} OBJECT peers/${name}.cpp)
   target_include_directories(sluice_peer_${name} SYSTEM PRIVATE ${peer_INCLUDE})
   target_compile_options(sluice_peer_${name} PRIVATE -fopenmp)
-  target_link_libraries(sluice_peer_${name} PRIVATE sluice_test_support)
+  target_link_libraries(sluice_peer_${name} PRIVATE sluice_testbed)
   target_link_libraries(sluice_harness PRIVATE sluice_peer_${name} PUBLIC ${peer_LINK})
 endfunction()
 

@@ -1,7 +1,7 @@
 // Peers that are written in another language.
 #include "bench/entry.h"
 #include "bench/implementation.h"
-#include "tests/support/cuda_gpu.h"
+#include "testbed/cuda_gpu.h"
 
 void sluice_bench_add_peer(const char *name, const char *description, const char *runs_on,
                            const char *(*prepare)(const sluice_bench_workload *),

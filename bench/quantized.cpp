@@ -4,7 +4,7 @@
 #include <cmath>
 #include <regex>
 
-#include "tests/support/codes.h"
+#include "testbed/codes.h"
 
 namespace sluice::bench {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tests/support/accuracy.h"
-#include "tests/support/gpu.h"
+#include "testbed/accuracy.h"
+#include "testbed/gpu.h"
 
 namespace sluice::bench {
 

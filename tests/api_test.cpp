@@ -5,7 +5,7 @@
 #include <set>
 #include <sluice/sluice.hpp>
 
-#include "tests/support/backend.h"
+#include "testbed/backend.h"
 
 namespace sluice {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "tests/support/accuracy.h"
+#include "testbed/accuracy.h"
 
 namespace sluice::testing {
 

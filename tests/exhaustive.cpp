@@ -3,7 +3,7 @@
 #include <iostream>
 #include <thread>
 
-#include "tests/support/accuracy.h"
+#include "testbed/accuracy.h"
 
 namespace sluice::testing {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "testbed/codes.h"
 #include "tests/backend_test.h"
-#include "tests/support/codes.h"
 
 namespace sluice::testing {
 namespace {

@@ -2,9 +2,9 @@
 #include <bit>
 #include <cmath>
 
+#include "testbed/codes.h"
+#include "testbed/gpu.h"
 #include "tests/backend_test.h"
-#include "tests/support/codes.h"
-#include "tests/support/gpu.h"
 
 namespace sluice::testing {
 namespace {

@@ -1,6 +1,6 @@
 // A bare cuLaunchKernel of an empty kernel: the least that any call can cost.
 #include "bench/implementation.h"
-#include "tests/support/cuda_gpu.h"
+#include "testbed/cuda_gpu.h"
 
 namespace sluice::bench {
 namespace {

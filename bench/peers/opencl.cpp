@@ -2,7 +2,7 @@
 #include <map>
 
 #include "bench/implementation.h"
-#include "tests/support/opencl_gpu.h"
+#include "testbed/opencl_gpu.h"
 
 namespace sluice::bench {
 namespace {

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "runtime/device/device.h"
-#include "tests/support/gpu.h"
+#include "testbed/gpu.h"
 
 namespace sluice::bench {
 namespace {

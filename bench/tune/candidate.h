@@ -5,7 +5,7 @@
 #include <string>
 
 #include "runtime/op.h"
-#include "tests/support/backend.h"
+#include "testbed/backend.h"
 
 namespace sluice::bench {
 

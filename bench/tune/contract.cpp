@@ -3,7 +3,7 @@
 #include <cmath>
 #include <deque>
 
-#include "tests/support/accuracy.h"
+#include "testbed/accuracy.h"
 
 namespace sluice::bench {
 namespace {

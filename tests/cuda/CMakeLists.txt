@@ -1,6 +1,6 @@
 target_sources(sluice_suites PRIVATE cuda_test.cpp host_side_test.cpp)
 
-add_library(cuda_stand_in SHARED stand_in.cpp ptx_program.cpp ptx_actions.cpp ../support/elements.cpp)
+add_library(cuda_stand_in SHARED stand_in.cpp ptx_program.cpp ptx_actions.cpp ../../testbed/elements.cpp)
 target_include_directories(cuda_stand_in PRIVATE "${PROJECT_SOURCE_DIR}/runtime/include")
 target_link_libraries(cuda_stand_in PRIVATE sluice_internal)
 # Not in the tests' working directory, which the empty entries of CMake's run paths would search.

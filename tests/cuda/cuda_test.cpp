@@ -1,8 +1,8 @@
 // Streams, graphs, devices and threads: these run on a GPU, or else on the stand-in.
 #include <thread>
 
+#include "testbed/cuda_gpu.h"
 #include "tests/backend_test.h"
-#include "tests/support/cuda_gpu.h"
 
 namespace sluice::testing {
 namespace {

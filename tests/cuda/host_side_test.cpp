@@ -1,9 +1,9 @@
 // What the back end asks of the driver, as recorded by the stand-in. No kernel runs here.
 #include <bit>
 
+#include "testbed/cuda_gpu.h"
 #include "tests/backend_test.h"
 #include "tests/cuda/stand_in.h"
-#include "tests/support/cuda_gpu.h"
 
 namespace sluice::testing {
 namespace {

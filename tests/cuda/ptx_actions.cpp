@@ -6,8 +6,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "testbed/elements.h"
 #include "tests/cuda/ptx_program.h"
-#include "tests/support/elements.h"
 
 namespace sluice::testing {
 namespace {

@@ -1,8 +1,8 @@
 // What is particular to OpenCL: buffers in place of pointers, and the objects a context holds.
 #include <sluice/opencl.h>
 
+#include "testbed/opencl_gpu.h"
 #include "tests/backend_test.h"
-#include "tests/support/opencl_gpu.h"
 
 namespace sluice::testing {
 namespace {

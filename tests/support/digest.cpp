@@ -3,7 +3,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "tests/support/accuracy.h"
+#include "testbed/accuracy.h"
 
 namespace sluice::testing {
 namespace {

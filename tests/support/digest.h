@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/support/backend.h"
+#include "testbed/backend.h"
 
 namespace sluice::testing {
 

@@ -2,7 +2,7 @@
 // operations() and have no `exact`.
 #pragma once
 
-#include "tests/support/operations.h"
+#include "testbed/operations.h"
 
 namespace sluice::testing {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "tests/support/elements.h"
+#include "testbed/elements.h"
 
 namespace sluice::testing {
 

@@ -1,4 +1,4 @@
-#include "tests/support/accuracy.h"
+#include "testbed/accuracy.h"
 
 #include <cmath>
 #include <iomanip>

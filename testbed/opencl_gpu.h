@@ -5,8 +5,8 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "tests/support/driver_call.h"
-#include "tests/support/gpu.h"
+#include "testbed/driver_call.h"
+#include "testbed/gpu.h"
 
 // An OpenCL function, looked up once.
 #define CL(function)                                                      \

@@ -1,4 +1,4 @@
-#include "tests/support/codes.h"
+#include "testbed/codes.h"
 
 #include <algorithm>
 #include <cmath>

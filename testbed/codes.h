@@ -1,7 +1,7 @@
 // The 8-bit formats, from their definitions and independently of the kernels.
 #pragma once
 
-#include "tests/support/elements.h"
+#include "testbed/elements.h"
 
 namespace sluice::testing {
 

@@ -2,8 +2,8 @@
 
 #include <sluice/cuda.h>
 
-#include "tests/support/driver_call.h"
-#include "tests/support/gpu.h"
+#include "testbed/driver_call.h"
+#include "testbed/gpu.h"
 
 namespace sluice::testing {
 

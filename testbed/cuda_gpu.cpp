@@ -1,4 +1,4 @@
-#include "tests/support/cuda_gpu.h"
+#include "testbed/cuda_gpu.h"
 
 #include <array>
 

@@ -1,9 +1,9 @@
-#include "tests/support/backend.h"
+#include "testbed/backend.h"
 
 #include <deque>
 #include <map>
 
-#include "tests/support/gpu.h"
+#include "testbed/gpu.h"
 
 namespace sluice::testing {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/support/elements.h"
+#include "testbed/elements.h"
 
 namespace sluice::testing {
 

@@ -4,7 +4,7 @@
 #include <ostream>
 #include <random>
 
-#include "tests/support/backend.h"
+#include "testbed/backend.h"
 
 namespace sluice::testing {
 

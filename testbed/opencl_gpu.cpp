@@ -1,4 +1,4 @@
-#include "tests/support/opencl_gpu.h"
+#include "testbed/opencl_gpu.h"
 
 #include <sluice/opencl.h>
 

@@ -1,4 +1,4 @@
-#include "tests/support/elements.h"
+#include "testbed/elements.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "tests/support/operations.h"
+#include "testbed/operations.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "tests/support/buffer.h"
+#include "testbed/buffer.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tests/support/buffer.h"
-#include "tests/support/operations.h"
+#include "testbed/buffer.h"
+#include "testbed/operations.h"
 
 namespace sluice::testing {
 

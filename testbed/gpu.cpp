@@ -1,7 +1,7 @@
-#include "tests/support/gpu.h"
+#include "testbed/gpu.h"
 
-#include "tests/support/cuda_gpu.h"
-#include "tests/support/opencl_gpu.h"
+#include "testbed/cuda_gpu.h"
+#include "testbed/opencl_gpu.h"
 
 namespace sluice::testing {
 
