@@ -6,6 +6,8 @@ function(sluice_add_archive name exported_name)
   target_compile_options(${name} PRIVATE
     # Nothing here may need libstdc++, so that C programs can link the archive.
     -fno-exceptions -fno-rtti -ffunction-sections
+    # A frame larger than a page must not step over the guard page of a small stack.
+    -fstack-clash-protection
     # Copying freshly written fields as one vector stalls store forwarding, which doubles a small call.
     -fno-tree-vectorize -fno-tree-slp-vectorize
     # A project that embeds Sluice may have chosen no build type.
@@ -15,7 +17,15 @@ endfunction()
 
 sluice_generate_kernels()
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp ops/*.cpp)
+file(GLOB runtime_sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp ops/*.cpp
+  cpu/movers/portable.cpp)
+if(SLUICE_PLATFORM MATCHES "^x86-64-")
+  list(APPEND runtime_sources
+    "${CMAKE_CURRENT_SOURCE_DIR}/cpu/movers/avx2.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/cpu/movers/avx512.cpp")
+  set_source_files_properties(cpu/movers/avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(cpu/movers/avx512.cpp PROPERTIES
+    COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl")
+endif()
 set(SLUICE_RUNTIME_SOURCES ${runtime_sources} PARENT_SCOPE)
 sluice_add_archive(sluice sluice ${runtime_sources} ${cpu_kernel_files})
 target_include_directories(sluice PUBLIC

@@ -48,7 +48,7 @@ class Executor {
     const CpuKernels &kernels = op.cpu_kernels[target_];
     const bool replaced =
         alternative && call.type_index == 0 && kernels[*alternative][kDense][kSmall].run != nullptr;
-    return {op, kernels[replaced ? int{*alternative} : call.type_index]};
+    return {op, kernels[replaced ? int{*alternative} : call.type_index], target_};
   }
 
   [[nodiscard]] sluice_status run(const Op &op, const Call &call) const {

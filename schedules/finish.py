@@ -49,6 +49,8 @@ def write_object(stem: str) -> None:
     if triple.startswith("x86"):
         # Otherwise a spilled register may straddle a page, which can slow a kernel tenfold.
         text = text.replace('"target-cpu"', 'alignstack=64 "target-cpu"')
+    # A frame larger than a page must not step over the guard page of a small stack.
+    text = text.replace('"target-cpu"', '"probe-stack"="inline-asm" "target-cpu"')
     machine = llvm.Target.from_triple(triple).create_target_machine(
         cpu=module_flag(text, "halide_mcpu_target"),
         features=module_flag(text, "halide_mattrs"),

@@ -20,5 +20,5 @@ endfunction()
 
 # The runtime is the same for every target and type, so a few serve. OpenCL's compiler leaks.
 sluice_add_sanitized(address address,undefined
-  "*-Accuracy.*:Huge.*:Fast.Stays*:*/opencl_*:OpenCl.*:*/cuda_f*:Layouts.*/cuda_*:*/baseline_f*:*/avx*16")
+  "*-Stack.*:Accuracy.*:Huge.*:Fast.Stays*:*/opencl_*:OpenCl.*:*/cuda_f*:Layouts.*/cuda_*:*/baseline_f*:*/avx*16")
 sluice_add_sanitized(thread thread "*Thread*/baseline_bf16-*Fork*")

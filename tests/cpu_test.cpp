@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <cstring>
 
+#include "tests/float_mode.h"
 #include "tests/layout_test.h"
 
 namespace sluice::testing {
@@ -90,13 +91,18 @@ TEST_P(Cpu, SaturatedInputsDoNotUnderflow) {
 }
 
 TEST_P(Cpu, TheRoundingModeIsLeftAlone) {
-  Buffer x(type, 100);
-  std::fesetround(FE_UPWARD);
-  const sluice_status status = backend->run(silu(), {View::row(x), View::row(x)});
-  const int mode = std::fegetround();
-  std::fesetround(FE_TONEAREST);
-  EXPECT_EQ(status, SLUICE_OK);
-  EXPECT_EQ(mode, FE_UPWARD);
+  for (const uint64_t change : {uint64_t{0}, kRoundUpward, kFlushToZero}) {
+    for (const Operation &op : operations()) {
+      Buffer x(type, 100);
+      Buffer y(type, 100);
+      std::vector<View> views(op.operands(), View::row(x));
+      views.back() = View::row(y);
+      const ChangedFloatMode changed(change);
+      const uint64_t before = read_float_mode();
+      ASSERT_EQ(backend->run(op, views), SLUICE_OK);
+      EXPECT_EQ(read_float_mode(), before) << op.name;
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Cpu, every_type_on(cpu_target_names()), backend_test_name);

@@ -55,6 +55,45 @@ TEST_P(Learnable, BothGradientsAreAccurate) {
   }
 }
 
+// Huge terms that cancel, so that any change in the order of the sums shows, even in doubles.
+TEST_P(Learnable, DbetaHasTheSameBitsInAnyLayout) {
+  const std::vector<LearnableShape> shapes{{137, 11, 1, 1}, {137, 11, 1, 11}, {138, 11, 3, 1},
+                                           {700, 1, 1, 1},  {20, 300, 1, 1},  {6, 300, 1, 300},
+                                           {40, 150, 2, 1}, {9, 8000, 1, 1}};
+  for (const auto &[rows, cols, beta_rows, beta_cols, unused_row, unused_col] : shapes) {
+    Bits dy = random_values(type, rows * cols, 0, random);
+    for (int64_t col = 0; col < cols; ++col) {
+      const int64_t cycles = rows / beta_rows;
+      for (int64_t pair = 0; pair < cycles / 2; pair += 1 + static_cast<int>(random() % 9)) {
+        dy[pair * beta_rows * cols + col] = type.encode(type.dtype == SLUICE_F16 ? 6e4 : 1e15);
+        dy[(cycles - 1 - pair) * beta_rows * cols + col] =
+            type.encode(-type.decode(dy[pair * beta_rows * cols + col]));
+      }
+    }
+    const auto dbeta_with = [&](int64_t row_stride, int64_t col_stride) {
+      LearnableCall call(*backend, type, {rows, cols, beta_rows, beta_cols, row_stride, col_stride},
+                         random);
+      for (int64_t i = 0; i < call.beta.count; ++i) call.beta.set(i, kF32.encode(0.7));
+      auto next = dy.begin();
+      call.each([&](int64_t i, int64_t) {
+        call.x.set(i, type.encode(1.3));
+        call.dy.set(i, *next++);
+      });
+      check(call.backward());
+      Bits bits;
+      for (int64_t i = 0; i < call.dbeta.count; ++i) bits.push_back(call.dbeta.get(i));
+      return bits;
+    };
+    const Bits dense = dbeta_with(cols, 1);
+    for (const auto &[row_stride, col_stride] :
+         {std::pair{int64_t{1}, rows}, {cols + 3, 1}, {2 * cols, 2}, {2, 2 * rows + 1}}) {
+      EXPECT_EQ(dbeta_with(row_stride, col_stride), dense)
+          << rows << " x " << cols << " with beta " << beta_rows << " x " << beta_cols
+          << " and strides " << row_stride << ", " << col_stride;
+    }
+  }
+}
+
 TEST_P(Learnable, DxMayReplaceXOrDy) {
   for (const LearnableShape &shape :
        {LearnableShape{6, 333, 3, 1}, LearnableShape{6, 333, 1, 333}}) {

@@ -139,7 +139,7 @@ TEST_P(Quantize, RandomShapesLayoutsAndScalings) {
 TEST_P(Quantize, RaggedGroupsAndWideRows) {
   expect_on_random_values(
       {.format = kFp8, .rows = 3, .cols = 2880, .scaling = {128}, .transposed_scales = true}, 0);
-  for (const int64_t cols : {14336, 16384, 16385, 28672})
+  for (const int64_t cols : {3072, 3073, 3103, 3104, 14336, 28672})
     expect_on_random_values({kFp8, 2, cols}, 0);
   expect_on_random_values({.format = kI8, .rows = 2, .cols = 20001, .scaling = {0, 1}}, 0.0001);
 }

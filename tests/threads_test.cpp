@@ -4,6 +4,8 @@
 
 #include <thread>
 
+#include "tests/every_call.h"
+#include "tests/float_mode.h"
 #include "tests/layout_test.h"
 #include "tests/learnable_test.h"
 
@@ -63,6 +65,44 @@ TEST_P(Threads, DoNotChangeTheLearnableResults) {
     for (const int threads : {2, 3, 7})
       EXPECT_TRUE(results(threads) == alone) << shape << " on " << threads;
   }
+}
+
+// A pool whose worker has a mode of its own, and notices if a task changes that.
+void with_own_mode(void *workers_mode, int64_t count, sluice_task *task, void *argument) {
+  std::jthread([=] {
+    const uint64_t mode = *static_cast<uint64_t *>(workers_mode);
+    write_float_mode(mode);
+    for (int64_t index = 0; index < count; ++index) {
+      task(argument, index);
+      EXPECT_EQ(read_float_mode(), mode);
+    }
+  }).join();
+}
+
+TEST_P(Threads, TasksRunInTheCallersFloatingPointMode) {
+  const uint64_t usual = read_float_mode();
+  constexpr uint64_t kUnusual = kRoundUpward | kFlushToZero;
+  for_every_call(*backend, type, {66, 1000}, random, [&](AnyCall &call) {
+    for (int64_t i = 0; i < call.first_input().count && call.first_input().type.size > 1; i += 97)
+      call.first_input().set(i, type.encode(-95));
+    // OpenMP's threads start in the mode of their first caller.
+    check(sluice_context_set_threads(backend->context(), 2));
+    check(call.run());
+    for (const uint64_t callers : {uint64_t{0}, kUnusual}) {
+      const auto results = [&] {
+        const ChangedFloatMode changed(callers);
+        check(call.run());
+        return call.results();
+      };
+      check(sluice_context_set_threads(backend->context(), 1));
+      const Bits alone = results();
+      check(sluice_context_set_threads(backend->context(), 2));
+      EXPECT_TRUE(results() == alone) << call << " on OpenMP";
+      uint64_t workers = usual | (kUnusual ^ callers);
+      check(sluice_context_set_parallel_for(backend->context(), 2, with_own_mode, &workers));
+      EXPECT_TRUE(results() == alone) << call << " on a pool";
+    }
+  });
 }
 
 TEST_P(Threads, ConcurrentCallersShareAThreadedContext) {

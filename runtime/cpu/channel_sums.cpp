@@ -6,9 +6,9 @@
 namespace sluice {
 namespace {
 
-constexpr int64_t kStrip = 512;         // columns whose sums are kept at once
+constexpr int64_t kStrip = 256;         // columns whose sums are kept at once
 constexpr int64_t kFold = 128;          // sums that one channel's rows are folded into
-constexpr int64_t kPartialSums = 4096;  // 32 KiB of stack
+constexpr int64_t kPartialSums = 1280;  // 10 KiB of stack
 constexpr int64_t kMostParts = 64;
 constexpr int64_t kManyGroups = 16;
 

@@ -10,7 +10,11 @@ namespace sluice {
 namespace {
 
 constexpr int64_t kBlock = 2048;  // values that stay in the first-level cache between the kernels
-constexpr int64_t kWidestRow = 16384;  // whose values are kept; wider ones are computed twice
+constexpr int64_t kWidestRow = 3072;  // whose values the stack can hold
+
+constexpr int64_t padded(int64_t cols) { return divide_up(cols, kSmallestGroup) * kSmallestGroup; }
+
+uint64_t address(auto &array) { return reinterpret_cast<uintptr_t>(array.data()); }
 
 // Works on blocks: some whole rows, or whole groups of one row.
 class Groups {
@@ -22,9 +26,10 @@ class Groups {
 
   void run(const Region &block) {
     if (width_ > kWidestRow) return run_wide_row(block.row);
-    const int64_t padded_width = divide_up(width_, kSmallestGroup) * kSmallestGroup;
+    const int64_t padded_width = padded(width_);
     const int64_t groups = divide_up(block.cols, width_);
-    quantize(block, groups, padded_width);
+    compute_values(block, groups * padded_width);
+    quantize(block.rows * groups, padded_width);
     for (int64_t row = 0; row < block.rows; ++row) {
       store(kCodes, block.row + row, block.col, &codes_[row * groups * padded_width], block.cols);
       store(kScales, block.row + row, block.col / width_, &scales_[row * groups], groups);
@@ -32,25 +37,32 @@ class Groups {
   }
 
  private:
+  // The end of the row is kept on the stack. The rest is computed twice: for its largest magnitude,
+  // which then joins the end as one more value, and again once the scale is known.
   void run_wide_row(int64_t row) {
-    uint32_t largest = 0;  // scales order as their bits do, with NaN last
-    for (int64_t col = 0; col < call_.cols; col += kBlock) {
-      quantize({row, 1, col, std::min(kBlock, call_.cols - col)}, 1, kBlock);
-      largest = std::max(largest, std::bit_cast<uint32_t>(scales_[0]));
+    const int64_t head = padded(call_.cols + 1 - kWidestRow);
+    uint32_t largest = 0;
+    for (int64_t col = 0; col < head; col += kBlock) {
+      const int64_t cols = std::min(kBlock, head - col);
+      compute_values({row, 1, col, cols}, cols);
+      largest = std::max(largest, kernels_.values.movers().largest_magnitude(values_.data(), cols));
     }
+    compute_values({row, 1, head, call_.cols - head}, kWidestRow);
+    values_.back() = std::bit_cast<float>(largest);
+    quantize(1, kWidestRow);
+    store(kCodes, row, head, codes_.data(), call_.cols - head);
+    store(kScales, row, 0, scales_.data(), 1);
+
     QuantizedParameters parameters;
     std::ranges::copy(call_.parameters, parameters.begin());
-    parameters.back() = std::bit_cast<float>(largest);
+    parameters.back() = scales_[0];
     Call scaled = call_;
     scaled.parameters = parameters;
-    run_region(kernels_.with_known_scale, scaled, {row, 1, 0, call_.cols});
-    store(kScales, row, 0, &parameters.back(), 1);
+    run_region(kernels_.with_known_scale, scaled, {row, 1, 0, head});
   }
 
-  // Fills codes_ and scales_, with `groups` of `width` for each row. Zeros make up what is missing.
-  void quantize(const Region &block, int64_t groups, int64_t width) {
-    const int64_t stride = groups * width;
-    const auto address = [](auto &array) { return reinterpret_cast<uintptr_t>(array.data()); };
+  // Fills `stride` of values_ for each row. Zeros make up what is missing.
+  void compute_values(const Region &block, int64_t stride) {
     Call inputs = call_;
     inputs.operands = call_.operands_at(block.row, block.col);
     inputs.operands[kCodes] = {address(values_), stride, 1, 0};
@@ -59,11 +71,15 @@ class Groups {
     for (int64_t row = 0; row < block.rows && block.cols < stride; ++row) {
       std::fill_n(&values_[row * stride + block.cols], stride - block.cols, 0.0F);
     }
+  }
+
+  // Fills codes_ and scales_ from values_.
+  void quantize(int64_t groups, int64_t width) {
     const std::array<Operand, 3> operands{{{address(values_), width, 1, 0},
                                            {address(codes_), width, 1, 0},
                                            {address(scales_), 1, 0, 0}}};
     kernels_.quantize.run(operands.data(), static_cast<int32_t>(width),
-                          static_cast<int32_t>(block.rows * groups), &call_.parameters.back());
+                          static_cast<int32_t>(groups), &call_.parameters.back());
   }
 
   void store(int operand, int64_t row, int64_t col, void *from, int64_t count) const {
@@ -84,8 +100,7 @@ class Groups {
 
 void quantize_groups_on_cpu(const GroupKernels &kernels, const Call &call, int64_t width,
                             const CpuSettings &settings) {
-  const int64_t padded_cols =
-      divide_up(call.cols, width) * divide_up(width, kSmallestGroup) * kSmallestGroup;
+  const int64_t padded_cols = divide_up(call.cols, width) * padded(width);
   const int64_t block_cols = width >= call.cols ? call.cols : kBlock;
   const int64_t block_rows = std::max<int64_t>(1, kBlock / padded_cols);
   const int64_t across = divide_up(call.cols, block_cols);

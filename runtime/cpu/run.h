@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/call.h"
+#include "runtime/cpu/movers.h"
 #include "runtime/cpu/settings.h"
 #include "runtime/op.h"
 
@@ -10,6 +11,9 @@ namespace sluice {
 struct CpuOp {
   const Op &op;
   const CpuVariants &variants;
+  size_t target;  // in kCpuTargets
+
+  [[nodiscard]] const Movers &movers() const { return movers_for(kCpuTargets[target]); }
 };
 
 // A row of at least this many bytes repays starting its tiles on a cache line.
@@ -26,7 +30,8 @@ inline std::byte *pointer_to(const Operand &operand) {
 void run_on_cpu(CpuOp op, const Call &call, const CpuSettings &settings,
                 uint64_t streaming_threshold);
 
-// Runs part of a call's first batch, on this thread and through the cache.
+// Runs part of a call's first batch, on this thread and through the cache. It leaves the caller
+// 16 KiB of the 32 KiB of stack that a call may use.
 void run_region(CpuOp op, const Call &call, const Region &region);
 
 // Runs a short, dense call if one kernel can take it whole. Planning anything more takes as long as

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "runtime/cpu/float_mode.h"
+
 namespace sluice {
 
 // Fewer elements than this do not repay waking a thread.
@@ -22,11 +24,21 @@ struct CpuSettings {
   void for_each(int64_t count, Task task) const {
     if (threads == 1 || count == 1) {
       for (int64_t index = 0; index < count; ++index) task(index);
-    } else {
-      parallel_for(
-          pool, count, [](void *erased, int64_t index) { (*static_cast<Task *>(erased))(index); },
-          &task);
+      return;
     }
+    // A worker's own mode could round or flush its share differently.
+    auto in_callers_mode = [&task, callers = float_mode()](int64_t index) {
+      const uint64_t workers = float_mode();
+      if (workers != callers) set_float_mode(callers);
+      task(index);
+      if (workers != callers) set_float_mode(workers);
+    };
+    parallel_for(
+        pool, count,
+        [](void *erased, int64_t index) {
+          (*static_cast<decltype(in_callers_mode) *>(erased))(index);
+        },
+        &in_callers_mode);
   }
 
   // Shares out `count` items, which hold `elements` in all, as calls of `task(begin, end)`.

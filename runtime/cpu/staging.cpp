@@ -7,7 +7,7 @@
 namespace sluice {
 namespace {
 
-constexpr int64_t kBatch = 256;  // a multiple of every edge kernel's tile
+constexpr int64_t kBatch = 128;  // a multiple of every edge kernel's tile
 
 template <size_t Size>
 void copy_strided(Run to, Run from, int64_t count) {

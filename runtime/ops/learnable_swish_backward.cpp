@@ -9,11 +9,11 @@ using namespace sluice;
 
 Channels channels_of(const sluice_input &beta) { return {beta.rows * beta.cols, beta.cols > 1}; }
 
-// Reshapes a call without mixing channels: a single one may take any shape.
+// The order of the sums follows the call's shape, so strides must have no say in that.
 void arrange(Call &call, const sluice_input &beta) {
   call.operand_count = kDbeta + 1;
   split_into_batches(call, beta);
-  if (channels_of(beta).count == 1 && call.rows > 0) lengthen_rows(call, call.inputs, kDbeta);
+  if (channels_of(beta).count == 1 && call.rows > 0 && call.cols == 1) transpose(call, kDbeta);
 }
 
 }  // namespace

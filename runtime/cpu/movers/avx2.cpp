@@ -1,0 +1,3 @@
+#include "runtime/cpu/movers/loops.h"
+
+constinit const sluice::Movers sluice::movers::avx2 = kMovers<32>;
