@@ -156,3 +156,10 @@ def test_the_gil_is_released():
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+def test_the_old_name_of_the_v4_preset_says_what_to_use():
+    assert sluice.Gating(gate_max=10, up_limit=10) == sluice.DEEPSEEK_V4
+    with pytest.raises(ImportError, match=r"DEEPSEEK_V4.*V3"):
+        from sluice import DEEPSEEK  # noqa: F401
+    assert not hasattr(sluice, "anything_else")

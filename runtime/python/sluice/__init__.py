@@ -6,17 +6,17 @@
 import sys
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from sluice import _calls, _core, _numpy
 from sluice._calls import Array, Framework, with_one_result
 from sluice._core import Error, Table, target
-from sluice._gating import DEEPSEEK, GPT_OSS, PLAIN, Gating
+from sluice._gating import DEEPSEEK_V4, GPT_OSS, PLAIN, Gating
 
 __all__ = [
-    "DEEPSEEK",
+    "DEEPSEEK_V4",
     "GPT_OSS",
     "Error",
     "Gating",
@@ -33,6 +33,16 @@ __all__ = [
     "swish_table",
     "target",
 ]
+
+
+def __getattr__(name: str) -> NoReturn:
+    # Not an AttributeError, whose message `from sluice import DEEPSEEK` would replace.
+    if name == "DEEPSEEK":
+        raise ImportError(
+            "sluice.DEEPSEEK is now sluice.DEEPSEEK_V4, since only V4 clamps at 10; "
+            "for DeepSeek V3 and R1, leave the gating out"
+        )
+    raise AttributeError(f"module 'sluice' has no attribute '{name}'")
 
 
 def _is_tensor(x: Array) -> bool:

@@ -15,4 +15,4 @@ class Gating(NamedTuple):
     up_offset: float = 0.0
 
 
-PLAIN, GPT_OSS, DEEPSEEK = (Gating(*preset) for preset in _core.gating_presets())
+PLAIN, GPT_OSS, DEEPSEEK_V4 = (Gating(*preset) for preset in _core.gating_presets())
