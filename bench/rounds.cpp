@@ -35,7 +35,7 @@ bool applies(const Implementation &implementation) {
 struct Prepared {
   Runner run;
   std::string why_not;
-  double ulp = 0;
+  Errors errors;
 };
 
 // Only the cell being timed holds memory.
@@ -61,7 +61,7 @@ const Prepared &prepared(const Cell &cell, const Implementation &implementation)
     }
     work->spoil_outputs();
     result.run(1);
-    if (implementation.computes) result.ulp = work->worst_error();
+    if (implementation.computes) result.errors = work->errors();
   } catch (const Unsupported &reason) {
     result.why_not = reason.what();
   }
@@ -80,8 +80,9 @@ void time(benchmark::State &state, const Cell &cell, const Implementation &imple
   };
   run(1);  // so that the cache holds this implementation's data, not the last one's
   while (state.KeepRunningBatch(state.max_iterations)) run(state.max_iterations);
-  // JSON has no infinity.
-  if (implementation.computes) state.counters["ulp"] = std::min(ready.ulp, 1e30);
+  if (!implementation.computes) return;
+  state.counters["ulp"] = std::min(ready.errors.worst, 1e30);  // JSON has no infinity
+  state.counters["wrong"] = ready.errors.wrong ? 1 : 0;
 }
 
 void run(int rounds, const std::vector<std::string> &cells) {

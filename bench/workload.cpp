@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "bench/quantized.h"
+#include "bench/wrong_result.h"
 
 namespace sluice::bench {
 
@@ -25,6 +26,19 @@ Bits values_for(const testing::ElementType &type, const std::string &kind, std::
   const uint32_t fill = type.encode(mixed ? -1e4 : std::stod(kind));
   for (uint32_t &value : values) value = mixed && random() % 2 == 0 ? value : fill;
   return values;
+}
+
+bool any_is_wrong(const Cell &cell, const std::vector<Bits> &inputs,
+                  const std::vector<Bits> &outputs) {
+  const testing::ElementType &type = *cell.type;
+  std::vector<double> values(inputs.size());
+  for (size_t i = 0; i < inputs[0].size(); ++i) {
+    for (int k = 0; k < cell.op.inputs; ++k) values[k] = type.decode(inputs[k][i]);
+    for (int k = 0; k < cell.op.outputs; ++k) {
+      if (is_wrong(type, type.decode(outputs[k][i]), cell.op.exact(values, k))) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -126,7 +140,7 @@ void Workload::spoil_outputs() const {
   }
 }
 
-double Workload::worst_error() const {
+Errors Workload::errors() const {
   std::vector<Bits> inputs;
   std::vector<Bits> outputs;
   for (int k = 0; k < cell.op.operands(); ++k) {
@@ -135,8 +149,12 @@ double Workload::worst_error() const {
     for (const int64_t i : sample())
       bits.push_back(buffer_of_[k]->get(index_of(k, i / cell.cols, i % cell.cols)));
   }
-  if (cell.codes != nullptr) return worst_error_in_codes(cell, inputs, outputs);
-  return testing::worst_error(cell.op, *cell.type, inputs, outputs).ulp;
+  if (cell.codes != nullptr) {
+    const double codes = worst_error_in_codes(cell, inputs, outputs);
+    return {codes, codes > kRoundingSteps};
+  }
+  return {testing::worst_error(cell.op, *cell.type, inputs, outputs).ulp,
+          any_is_wrong(cell, inputs, outputs)};
 }
 
 }  // namespace sluice::bench

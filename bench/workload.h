@@ -27,6 +27,11 @@ struct Cell {
   std::string values;  // of the first input: normal, mixed (half are -1e4), or one number
 };
 
+struct Errors {
+  double worst = 0;    // in ULP, or in codes for a quantised result
+  bool wrong = false;  // by the rule of wrong_result.h
+};
+
 class Workload {
  public:
   Workload(const Cell &cell, testing::Gpu *gpu);
@@ -38,9 +43,9 @@ class Workload {
 
   void read_outputs() const;
 
-  // Both concern a sample of the elements. The error of a quantised result counts its codes.
+  // Both concern a sample of the elements.
   void spoil_outputs() const;
-  [[nodiscard]] double worst_error() const;
+  [[nodiscard]] Errors errors() const;
 
   const Cell cell;
   testing::Gpu *const gpu;           // null on a CPU

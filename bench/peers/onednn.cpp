@@ -1,4 +1,5 @@
-// oneDNN's JIT kernels, with the primitive and its arguments made ahead of the timing.
+// The best code that oneDNN has, JIT or reference, with the primitive and its arguments made ahead
+// of the timing.
 #include <oneapi/dnnl/dnnl.hpp>
 #include <optional>
 
@@ -13,6 +14,8 @@ namespace {
 using dnnl::algorithm;
 using dnnl::memory;
 
+constexpr const char *kNoCode = "it has no code for this type and layout on this CPU";
+
 const dnnl::engine &engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
   return cpu;
@@ -20,47 +23,41 @@ const dnnl::engine &engine() {
 
 class Program {
  public:
-  explicit Program(const Workload &work) : work_(work) {
-    constexpr std::array kTypes{memory::data_type::f32, memory::data_type::f16,
-                                memory::data_type::bf16, memory::data_type::s8};
-    layout_ = memory::desc({1, work.elements()}, kTypes.at(work.cell.type->dtype - 1),
-                           memory::format_tag::ab);
-  }
+  explicit Program(const Workload &work) : work_(work) {}
 
   // Each binding is an argument of the primitive and the operand that it takes.
   using Bindings = std::vector<std::pair<int, int>>;
 
   void add(const dnnl::primitive_desc &description, const Bindings &bindings) {
-    if (!description || std::string(description.impl_info_str()).starts_with("ref")) {
-      throw Unsupported("it has only reference code for this type on this CPU");
-    }
+    if (!description) throw Unsupported(kNoCode);
     Step &step = steps_.emplace_back(Step{dnnl::primitive(description), {}});
     for (const auto &[argument, operand] : bindings) {
-      memories_.emplace_back(layout_, engine(), work_.start(operand));
+      memories_.emplace_back(layout(operand), engine(), work_.start(operand));
       step.arguments.push_back({argument, memories_.back().get()});
     }
   }
 
   void swish(float beta, int x, int y) {
     add(dnnl::eltwise_forward::primitive_desc(engine(), dnnl::prop_kind::forward_inference,
-                                              algorithm::eltwise_swish, layout_, layout_, beta,
+                                              algorithm::eltwise_swish, layout(x), layout(y), beta,
                                               0.0F, {}, true),
         {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
   }
 
   void swish_backward(float beta, int x, int dy, int dx) {
     const dnnl::eltwise_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training,
-                                                        algorithm::eltwise_swish, layout_, layout_,
-                                                        beta, 0.0F, {}, true);
-    if (!forward) throw Unsupported("it has no code for this type on this CPU");
-    add(dnnl::eltwise_backward::primitive_desc(engine(), algorithm::eltwise_swish, layout_, layout_,
-                                               layout_, beta, 0.0F, forward, {}, true),
+                                                        algorithm::eltwise_swish, layout(x),
+                                                        layout(x), beta, 0.0F, {}, true);
+    if (!forward) throw Unsupported(kNoCode);
+    add(dnnl::eltwise_backward::primitive_desc(engine(), algorithm::eltwise_swish, layout(dx),
+                                               layout(dy), layout(x), beta, 0.0F, forward, {},
+                                               true),
         {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}, {DNNL_ARG_DIFF_SRC, dx}});
   }
 
   void multiply(int a, int b, int y) {
-    add(dnnl::binary::primitive_desc(engine(), algorithm::binary_mul, layout_, layout_, layout_, {},
-                                     true),
+    add(dnnl::binary::primitive_desc(engine(), algorithm::binary_mul, layout(a), layout(b),
+                                     layout(y), {}, true),
         {{DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b}, {DNNL_ARG_DST, y}});
   }
 
@@ -71,13 +68,13 @@ class Program {
     post.append_eltwise(algorithm::eltwise_swish, 1, 0);
     Bindings bindings{{DNNL_ARG_SRC_0, gate}, {DNNL_ARG_SRC_1, gate}, {DNNL_ARG_DST, y}};
     if (up) {
-      post.append_binary(algorithm::binary_mul, layout_);
+      post.append_binary(algorithm::binary_mul, layout(*up));
       bindings.emplace_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(1) | DNNL_ARG_SRC_1, *up);
     }
     dnnl::primitive_attr attributes;
     attributes.set_post_ops(post);
-    add(dnnl::binary::primitive_desc(engine(), algorithm::binary_max, layout_, layout_, layout_,
-                                     attributes, true),
+    add(dnnl::binary::primitive_desc(engine(), algorithm::binary_max, layout(gate), layout(gate),
+                                     layout(y), attributes, true),
         bindings);
   }
 
@@ -102,8 +99,16 @@ class Program {
     std::vector<dnnl_exec_arg_t> arguments;
   };
 
+  [[nodiscard]] memory::desc layout(int operand) const {
+    constexpr std::array kTypes{memory::data_type::f32, memory::data_type::f16,
+                                memory::data_type::bf16, memory::data_type::s8};
+    const memory::data_type type = kTypes.at(work_.cell.type->dtype - 1);
+    if (work_.is_dense()) return {{1, work_.elements()}, type, memory::format_tag::ab};
+    const sluice_output &view = work_.views[operand];
+    return {{view.rows, view.cols}, type, memory::dims{view.row_stride, view.col_stride}};
+  }
+
   const Workload &work_;
-  memory::desc layout_;
   dnnl::stream stream_{engine()};
   std::vector<memory> memories_;
   std::vector<Step> steps_;
@@ -111,7 +116,6 @@ class Program {
 
 Runner prepare(const Workload &work, bool fused) {
   omp_set_num_threads(work.cell.threads);
-  if (!work.is_dense()) throw Unsupported("its JIT kernels take dense tensors only");
   const std::string &op = work.cell.name;
   Program program(work);
   if (op == "swiglu") {

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from results import Cell, Measurement
+from results import WRONG, Cell, Measurement, is_peer
 
 TARGET_IS_ABSENT = 77
 
@@ -99,6 +99,11 @@ def measure(
         cell, name = timing["name"].removesuffix("/real_time").rsplit("/", 1)
         if timing.get("error_occurred"):
             measurements[cell].skipped[name] = timing["error_message"]
+            continue
+        if timing.get("wrong"):
+            if not is_peer(name):
+                raise HarnessError(f"{name} gave wrong results in {cell}")
+            measurements[cell].skipped[name] = WRONG
             continue
         measurements[cell].nanoseconds.setdefault(name, []).append(timing["real_time"])
         if "ulp" in timing:

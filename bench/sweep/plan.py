@@ -4,11 +4,10 @@ import os
 from collections.abc import Iterable
 from itertools import product
 
-from results import HEADLINE_OPS, TYPES, Cell
+from results import HEADLINE_OPS, STANDARD_SHAPES, TYPES, Cell
 
 Shape = tuple[int, int]
 
-STANDARD_SHAPES = [(1, 2048), (1, 14336), (32, 14336), (2048, 14336)]
 # Widths of MoE experts, SmolLM2, gpt-oss, Qwen2.5-VL, Qwen2.5, Llama 2 and Llama 3 70B.
 MODEL_WIDTHS = (768, 1536, 2880, 3420, 4864, 11008, 28672)
 # YOLOv8n's first and last feature maps, and a squeeze-and-excite block.

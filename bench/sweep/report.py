@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 
 from chart import chart, legend
-from results import SLUICE, Measurement, Run, is_peer, load
+from results import SLUICE, WRONG, Measurement, Run, is_peer, load
 
 STYLE = """
 body { font: 14px/1.4 system-ui, sans-serif; margin: 1.5em auto; max-width: 1400px; padding: 0 1em }
@@ -20,6 +20,7 @@ text { font-size: 11px; fill: #555 } .title { font-size: 13px; font-weight: 600;
 
 def implementations(run: Run) -> list[str]:
     names = {name for m in run.measurements for name in m.nanoseconds}
+    names |= {name for m in run.measurements for name, why in m.skipped.items() if why == WRONG}
     return sorted(names, key=lambda name: (not name.startswith(SLUICE), not is_peer(name), name))
 
 
@@ -40,7 +41,8 @@ def table_row(m: Measurement, names: list[str]) -> str:
     cells = [f"<td>{escape(str(m.cell))}<td>{shown}"]
     for name in names:
         error = f"<small>{m.ulp[name]:.3g}</small>" if name in m.ulp else ""
-        cells.append(f"<td>{m.rate(name):.3g}{error}" if name in m.nanoseconds else "<td>")
+        gap = '<td class="behind">wrong' if m.skipped.get(name) == WRONG else "<td>"
+        cells.append(f"<td>{m.rate(name):.3g}{error}" if name in m.nanoseconds else gap)
     return "<tr>" + "".join(cells)
 
 
@@ -54,8 +56,9 @@ def section(run: Run) -> str:
     heads = "".join(f"<th>{escape(name).replace('_', '<br>')}" for name in names)
     return f"""
 <h2>{escape(run.target)} on {escape(run.machine)}</h2>
-<p>{escape(run.date)}. <b>{escape(" ".join(run.headline()))}</b>
-{escape(missing)}
+<p>{escape(run.date)}. {escape(missing)}
+<p><b>{"<br>".join(map(escape, run.headline()))}</b>
+<p class="behind">{escape(" ".join(run.exclusions()))}
 <p>{legend(names)}
 <div>{charts(run)}</div>
 <div class="wide"><table><tr><th>op/type/shape/layout/values/threads<th>lead{heads}

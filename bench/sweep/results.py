@@ -3,6 +3,7 @@
 import json
 import math
 import statistics
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,14 @@ MAX_FILE_BYTES = 64 << 20
 SLUICE = "sluice"
 HEADLINE_OPS = ("silu", "swish", "swiglu", "silu_backward", "swiglu_backward")
 TYPES = ("f32", "f16", "bf16")
+STANDARD_SHAPES = [(1, 2048), (1, 14336), (32, 14336), (2048, 14336)]
+STANDARD_CELL_COUNT = len(HEADLINE_OPS) * len(TYPES) * len(STANDARD_SHAPES)
+# The reason for a gap, as files hold it, and the rule of bench/wrong_result.h in words.
+WRONG = "it gave wrong results"
+WRONG_RULE = (
+    "A result is wrong if it is off by more than 4 ULP and by more than a tenth of "
+    "max(1, |exact|); a quantised one, by more than 4 codes."
+)
 
 
 class ResultsError(Exception):
@@ -40,6 +49,14 @@ class Cell:
     @property
     def is_plain(self) -> bool:
         return (self.layout, self.values) == ("dense", "normal")
+
+    @property
+    def is_main(self) -> bool:
+        return self.is_plain and self.op in HEADLINE_OPS and self.type in TYPES
+
+    @property
+    def is_standard(self) -> bool:
+        return self.is_main and (self.rows, self.cols) in STANDARD_SHAPES
 
 
 def is_peer(name: str) -> bool:
@@ -86,17 +103,36 @@ class Run:
     measurements: list[Measurement] = field(default_factory=list)
 
     def headline(self) -> list[str]:
-        """A sentence for each thread count, on the dense cells of the five main operations."""
-        leads: dict[int, list[float]] = {}
+        """For each thread count, a sentence on the standard cells and one on their other sizes."""
+        leads: dict[tuple[int, bool], list[float]] = {}
         for m in self.measurements:
-            counts = m.cell.is_plain and m.cell.op in HEADLINE_OPS and m.cell.type in TYPES
-            if counts and (lead := m.lead()):
-                leads.setdefault(m.cell.threads, []).append(lead)
-        return [
-            f"{statistics.geometric_mean(found):.2f}x the fastest peer over {len(found)} cells "
-            f"on {threads} thread{'s' * (threads > 1)}; the least is {min(found):.2f}x."
-            for threads, found in sorted(leads.items())
+            if m.cell.is_main and (lead := m.lead()):
+                leads.setdefault((m.cell.threads, not m.cell.is_standard), []).append(lead)
+        sentences = []
+        for (threads, other_sizes), found in sorted(leads.items()):
+            part = "" if len(found) == STANDARD_CELL_COUNT else f"{len(found)} of "
+            standard = f"{part}the {STANDARD_CELL_COUNT} standard cells"
+            cells = f"{counted(len(found), 'cell')} of other sizes" if other_sizes else standard
+            sentences.append(
+                f"{statistics.geometric_mean(found):.2f}x the fastest peer over {cells} "
+                f"on {counted(threads, 'thread')}; the least is {min(found):.2f}x."
+            )
+        return sentences
+
+    def exclusions(self) -> list[str]:
+        """A sentence for each peer that gave wrong results, and then the rule."""
+        wrong = Counter(
+            name for m in self.measurements for name, why in m.skipped.items() if why == WRONG
+        )
+        sentences = [
+            f"{name} is not counted in {counted(cells, 'cell')}, where {WRONG}."
+            for name, cells in sorted(wrong.items())
         ]
+        return [*sentences, WRONG_RULE] if sentences else []
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def save(runs: list[Run], path: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import plan
 import report
 from harness import HarnessError, Progress, TargetAbsentError, machine_name, measure
-from results import HEADLINE_OPS, SLUICE, TYPES, Cell, Run, save
+from results import HEADLINE_OPS, SLUICE, STANDARD_SHAPES, TYPES, Cell, Run, save
 
 TARGETS = ("cuda", "avx512", "avx2", "neon", "baseline", "opencl")
 PEERS = {
@@ -78,7 +78,7 @@ def cells_for(args: argparse.Namespace, target: str, in_full: bool) -> list[Cell
     cells = plan.grid(
         args.ops or HEADLINE_OPS,
         args.types or TYPES,
-        args.shapes or plan.STANDARD_SHAPES,
+        args.shapes or STANDARD_SHAPES,
         args.layouts or ["dense"],
         args.values or ["normal"],
         (on_cpu and args.threads) or [1],
@@ -112,7 +112,7 @@ def print_summary(run: Run) -> None:
         peer = m.fastest_peer()
         lead = f"{m.speedup(peer):5.2f}x {peer}" if peer else ""
         print(f"{m.cell!s:52}{m.rate(SLUICE):7.2f}  {lead}")
-    print(*run.headline(), sep="\n")
+    print(*run.headline(), *run.exclusions(), sep="\n")
     if run.missing:
         print(f"Not installed: {', '.join(run.missing)}")
 

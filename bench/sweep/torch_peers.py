@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ import torch
 from foreign import SWISH_BETA, Peer, UnsupportedError, View, Workload
 from torch import Tensor
 from torch._inductor.codecache import PyCodeCache
+from torch._inductor.runtime.cache_dir_utils import cache_dir
 from torch.nn.functional import pad, silu
 
 Formula = Callable[..., tuple[Tensor, ...]]
@@ -32,13 +34,19 @@ def gpt_oss(gate: Tensor, up: Tensor) -> tuple[Tensor]:
 
 def quantized(name: str, gate: Tensor, up: Tensor) -> tuple[Tensor, ...]:
     _, code, scaling = name.split("_")
+    rows, cols = gate.shape
+    group = min(cols, int(scaling)) if scaling.isdigit() else cols
+    short = cols % group
+    if short and torch.compiler.is_compiling():
+        # Padding a short last group is quicker for eager, but Inductor then leaves it unwritten.
+        parts = (slice(None, -short), slice(-short, None))
+        results = [quantized(name, gate[:, part], up[:, part]) for part in parts]
+        return tuple(torch.cat(pair, dim=1) for pair in zip(*results, strict=True))
     largest = 448 if code == "fp8" else 127
     y = (silu(gate) * up).float()
-    rows, cols = y.shape
     scales = []
     if scaling != "static":
-        group = cols if scaling == "row" else int(scaling)
-        y = (pad(y, (0, -cols % group)) if cols % group else y).view(rows, -1, group)
+        y = (pad(y, (0, group - short)) if short else y).view(rows, -1, group)
         scales.append(y.abs().amax(-1).clamp(min=1e-10) / largest)
         y = (y / scales[0][..., None]).view(rows, -1)[:, :cols]
     y = y.clamp(-largest, largest)
@@ -110,12 +118,7 @@ def bare_kernels(call: Callable[[], object]) -> Callable[[], object]:
     """The generated C++ functions that a compiled call runs, without its guards and wrappers."""
     recorded: list[Callable[[], object]] = []
 
-    def record(kernel: Any, source: Path, *arguments: Any) -> None:
-        if (
-            "at::vec::" not in source.read_text()
-            and torch.backends.cpu.get_cpu_capability() != "DEFAULT"
-        ):
-            raise UnsupportedError("it fell back to scalar code")
+    def record(kernel: Any, *arguments: Any) -> None:
         recorded.append(functools.partial(kernel, *arguments))
 
     kernels = [
@@ -126,7 +129,7 @@ def bare_kernels(call: Callable[[], object]) -> Callable[[], object]:
     ]
     try:
         for module, name, kernel in kernels:
-            setattr(module, name, functools.partial(record, kernel, Path(module.__file__ or "")))
+            setattr(module, name, functools.partial(record, kernel))
         call()
     finally:
         for module, name, kernel in kernels:
@@ -151,7 +154,11 @@ def peers(target: str) -> list[Peer]:
     torch.set_grad_enabled(False)
     torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 10_000
     torch._dynamo.config.specialize_float = True
-    path = torch.cuda.get_device_name() if on_cuda else torch.backends.cpu.get_cpu_capability()
+    capability = torch.backends.cpu.get_cpu_capability()
+    # Inductor's cache ignores ATEN_CPU_CAPABILITY. It would compile a loop that it wrote for 16
+    # lanes with vectors of 8, which leaves half of the result unwritten.
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Path(cache_dir(), f"sluice-{capability}"))
+    path = torch.cuda.get_device_name() if on_cuda else capability
     described = (f"{torch.__version__}, {path}", "cuda" if on_cuda else "cpu")
     return [
         Peer("pytorch_python", *described, functools.partial(eager, on_cuda=on_cuda)),
