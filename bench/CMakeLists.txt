@@ -5,7 +5,6 @@ set(GGML_ROOT "" CACHE PATH "Where a native, shared build of ggml is installed")
 
 add_library(sluice_rounds OBJECT rounds.cpp workload.cpp quantized.cpp)
 target_link_libraries(sluice_rounds PUBLIC sluice_testbed benchmark::benchmark)
-add_subdirectory(tune)
 
 # A shared library, so that worker.py can add the peers that live in Python.
 add_library(sluice_harness SHARED sluice.cpp floor.cpp foreign.cpp gpu_floor.cpp)

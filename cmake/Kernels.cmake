@@ -31,7 +31,7 @@ if(NOT SLUICE_CPU_TARGETS)
 endif()
 
 set(SLUICE_TUNING "${PROJECT_SOURCE_DIR}/schedules/tuned" CACHE PATH
-    "The folder of tuning files, each named TARGET.json; empty for an untuned build")
+    "The folder of tuning files, named TARGET-CPU.json or TARGET.json; empty for an untuned build")
 if(SLUICE_TUNING AND NOT IS_DIRECTORY "${SLUICE_TUNING}")
   message(FATAL_ERROR "SLUICE_TUNING is not a folder: ${SLUICE_TUNING}")
 endif()
@@ -39,79 +39,85 @@ endif()
 set(SLUICE_KERNEL_DIR "${PROJECT_BINARY_DIR}/kernels")
 file(MAKE_DIRECTORY "${SLUICE_KERNEL_DIR}")
 
+# The settings of schedules/compiler.py, for the build and for the tuner.
+set(SLUICE_COMPILER_SETTINGS "${SLUICE_KERNEL_DIR}/compiler.json")
+file(GENERATE OUTPUT "${SLUICE_COMPILER_SETTINGS}" CONTENT "{
+  \"generator\": \"$<TARGET_FILE:sluice_generate>\",
+  \"platform\": \"${SLUICE_PLATFORM}\",
+  \"finish\": \"${SLUICE_PYTHON};${PROJECT_SOURCE_DIR}/schedules/finish.py\",
+  \"cuda_arch\": \"${SLUICE_CUDA_ARCH}\",
+  \"linker\": \"${CMAKE_C_COMPILER}\"
+}
+")
+
 # Sets `result` to the file that the runtime links or includes. The assembly, PTX or OpenCL C stays
 # beside it.
 function(sluice_generate_op op target result)
   set(stem "${SLUICE_KERNEL_DIR}/${op}_${target}")
-  set(finish ${SLUICE_PYTHON} "${PROJECT_SOURCE_DIR}/schedules/finish.py" "${stem}")
-  set(embed "-DTO=${stem}.inc" -P "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
-  set(output "${stem}.inc")
-  if(target STREQUAL "cuda")
-    set(steps COMMAND ${finish} --ptx ${SLUICE_CUDA_ARCH}
-              COMMAND "${CMAKE_COMMAND}" "-DFROM=${stem}.ptx" ${embed})
-  elseif(target STREQUAL "opencl")
-    set(steps COMMAND "${CMAKE_COMMAND}" "-DFROM=${stem}.cl" ${embed})
-  else()
-    set(steps COMMAND ${finish})
-    set(output "${stem}.o")
+  set(compiler "${PROJECT_SOURCE_DIR}/schedules/compiler.py")
+  set(output "${stem}.o")
+  set(embed "")
+  if(target IN_LIST SLUICE_DEVICES)
+    set(cuda_source "${stem}.ptx")
+    set(opencl_source "${stem}.cl")
+    set(output "${stem}.inc")
+    set(embed COMMAND "${CMAKE_COMMAND}" "-DFROM=${${target}_source}" "-DTO=${output}"
+              -P "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
   endif()
   add_custom_command(
     OUTPUT "${output}"
-    COMMAND sluice_generate kernels ${SLUICE_PLATFORM} ${op} ${target} "${stem}"
-    ${steps}
-    DEPENDS sluice_generate "${PROJECT_SOURCE_DIR}/schedules/finish.py" "${SLUICE_KERNEL_DIR}/${target}.winners"
+    COMMAND ${SLUICE_PYTHON} "${compiler}" "${SLUICE_COMPILER_SETTINGS}" ${op} ${target}
+    ${embed}
+    DEPENDS sluice_generate "${compiler}" "${SLUICE_COMPILER_SETTINGS}"
+            "${PROJECT_SOURCE_DIR}/schedules/finish.py" "${SLUICE_KERNEL_DIR}/${target}.winners"
     COMMENT "Generating ${op} for ${target}" VERBATIM)
   set(${result} "${output}" PARENT_SCOPE)
 endfunction()
 
-# Checks the target's tuning file, if it has one, and restates its winners for the generator.
+# Checks the target's tuning files, and restates their winners for the generator.
 function(sluice_read_tuning target)
-  set(file "")
+  set(files "")
   if(SLUICE_TUNING)
-    file(GLOB file CONFIGURE_DEPENDS "${SLUICE_TUNING}/${target}.json")
+    file(GLOB files CONFIGURE_DEPENDS "${SLUICE_TUNING}/${target}*.json")
   endif()
   set(script "${PROJECT_SOURCE_DIR}/schedules/tuning.py")
   set(output "${SLUICE_KERNEL_DIR}/${target}.winners")
   add_custom_command(
     OUTPUT "${output}"
-    COMMAND ${SLUICE_PYTHON} "${script}" "$<TARGET_FILE:sluice_generate>" "${output}" ${file}
-    DEPENDS sluice_generate "${script}" ${file}
+    COMMAND ${SLUICE_PYTHON} "${script}" "$<TARGET_FILE:sluice_generate>" "${output}" ${files}
+    DEPENDS sluice_generate "${script}" ${files}
     COMMENT "Reading the tuning for ${target}" VERBATIM)
 endfunction()
 
-# Sets cpu_kernel_files, and the like for each device, to the sources that its archive needs, and
-# SLUICE_TABLES to the generated tables among them.
+# Sets `result` to the generated sources of one archive: the `tables`, and the kernels of the `ops`
+# on the `targets`. The tables come last, since they describe the winners that could be built.
+function(sluice_generate_archive targets ops tables result)
+  set(kernels "")
+  foreach(target IN LISTS targets)
+    sluice_read_tuning(${target})
+    foreach(op IN LISTS ops)
+      sluice_generate_op(${op} ${target} file)
+      list(APPEND kernels "${file}")
+    endforeach()
+  endforeach()
+  list(JOIN SLUICE_OPS "," every_op)
+  list(JOIN targets "," targets)
+  add_custom_command(
+    OUTPUT ${tables}
+    COMMAND sluice_generate tables ${SLUICE_PLATFORM} ${every_op} ${targets} "${SLUICE_KERNEL_DIR}"
+    DEPENDS sluice_generate ${kernels}
+    COMMENT "Generating the kernel tables for ${targets}" VERBATIM)
+  set(${result} ${tables} ${kernels} PARENT_SCOPE)
+endfunction()
+
+# Sets cpu_kernel_files, and the like for each device, to the sources that its archive needs.
 macro(sluice_generate_kernels)
   list(TRANSFORM SLUICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_table.cpp" OUTPUT_VARIABLE tables)
   list(APPEND tables "${SLUICE_KERNEL_DIR}/targets.cpp")
-  set(cpu_kernel_files ${tables})
+  sluice_generate_archive("${SLUICE_CPU_TARGETS}" "${SLUICE_CPU_OPS}" "${tables}" cpu_kernel_files)
   foreach(device IN LISTS SLUICE_DEVICES)
-    set(${device}_kernel_files "${SLUICE_KERNEL_DIR}/${device}_table.cpp")
-    list(APPEND tables ${${device}_kernel_files})
-  endforeach()
-  set(SLUICE_TABLES ${tables} PARENT_SCOPE)
-
-  list(JOIN SLUICE_OPS "," ops)
-  list(JOIN SLUICE_TARGETS "," targets)
-  list(TRANSFORM SLUICE_TARGETS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0.winners" OUTPUT_VARIABLE winners)
-  add_custom_command(
-    OUTPUT ${tables}
-    COMMAND sluice_generate tables ${SLUICE_PLATFORM} ${ops} ${targets} "${SLUICE_KERNEL_DIR}"
-    DEPENDS sluice_generate ${winners}
-    COMMENT "Generating the kernel tables" VERBATIM)
-
-  foreach(target IN LISTS SLUICE_TARGETS)
-    sluice_read_tuning(${target})
-    set(archive cpu)
-    set(ops ${SLUICE_CPU_OPS})
-    if(target IN_LIST SLUICE_DEVICES)
-      set(archive ${target})
-      set(ops ${SLUICE_DEVICE_OPS})
-    endif()
-    foreach(op IN LISTS ops)
-      sluice_generate_op(${op} ${target} file)
-      list(APPEND ${archive}_kernel_files "${file}")
-    endforeach()
+    sluice_generate_archive(${device} "${SLUICE_DEVICE_OPS}" "${SLUICE_KERNEL_DIR}/${device}_table.cpp"
+                            ${device}_kernel_files)
   endforeach()
   add_custom_target(kernels DEPENDS ${cpu_kernel_files})
 endmacro()

@@ -65,6 +65,15 @@ sluice_status sluice_context_target(const sluice_context *context, const char **
     return SLUICE_OK;
   }
   const auto target = (context == nullptr ? sluice::kDefaultContext : *context).cpu_target();
-  *name = target.status() == SLUICE_OK ? sluice_target_name(target.index()) : nullptr;
+  *name = target.status() == SLUICE_OK ? sluice::kCpuTargets[target.index()].name : nullptr;
+  return target.status();
+}
+
+sluice_status sluice_context_tuning(const sluice_context *context, const char **name) {
+  if (name == nullptr) return SLUICE_ERROR_NULL_POINTER;
+  *name = nullptr;
+  if (context != nullptr && context->device != nullptr) return SLUICE_ERROR_WRONG_BACKEND;
+  const auto target = (context == nullptr ? sluice::kDefaultContext : *context).cpu_target();
+  if (target.status() == SLUICE_OK) *name = sluice::kCpuTargets[target.index()].tuning;
   return target.status();
 }

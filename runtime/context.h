@@ -14,6 +14,8 @@ struct sluice_context {
   sluice::TargetChoice forced_target;
   sluice::CpuSettings cpu;
   bool fast = false;
+  // Where the tuner puts a candidate: these run in place of the kernels of the op that is called.
+  const sluice::CpuKernels *trial_kernels = nullptr;
 
   [[nodiscard]] sluice::TargetChoice cpu_target() const {
     return forced_target.is_made() ? forced_target : sluice::default_target();

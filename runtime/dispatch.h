@@ -45,7 +45,8 @@ class Executor {
   }
 
   [[nodiscard]] CpuOp cpu_op(const Op &op, const Call &call) const {
-    const CpuKernels &kernels = op.cpu_kernels[target_];
+    const CpuKernels &kernels =
+        settings.trial_kernels != nullptr ? *settings.trial_kernels : op.cpu_kernels[target_];
     const bool replaced =
         alternative && call.type_index == 0 && kernels[*alternative][kDense][kSmall].run != nullptr;
     return {op, kernels[replaced ? int{*alternative} : call.type_index], target_};

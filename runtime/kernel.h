@@ -4,10 +4,8 @@
 #include <array>
 #include <cstdint>
 
-// The tuner compiles the generated tables again, writable, to put candidates in them.
-#ifndef SLUICE_TABLE
+// How a device's generated table is declared.
 #define SLUICE_TABLE constexpr
-#endif
 
 namespace sluice {
 
@@ -99,11 +97,21 @@ struct DeviceOp {
   std::array<std::array<DeviceKernel, kDeviceVariantCount>, kElementTypeCount> kernels;
 };
 
+// On x86, as CPUID gives them. On Arm they are MIDR's implementer and part. Both are 0 if unknown.
+struct CpuModel {
+  uint32_t family, model;
+
+  bool operator==(const CpuModel &) const = default;
+};
+
+// One tuning of one target.
 struct CpuTargetInfo {
   const char *name;
   const char *halide_target;   // names the features that the CPU must have
   const char *lookup_feature;  // that the extended lookups need too
   uint64_t streaming_threshold;
+  const char *tuning;
+  CpuModel measured_on;
 };
 
 }  // namespace sluice

@@ -40,7 +40,7 @@ def optimised(text: str, stem: str, machine: llvm.TargetMachine) -> llvm.ModuleR
     return module
 
 
-def write_object(stem: str) -> None:
+def write_object(stem: str, with_assembly: bool) -> None:
     text = Path(f"{stem}.ll").read_text()
     (triple,) = re.findall(r'target triple = "(.*)"', text)
     if triple.startswith("aarch64") and "apple" not in triple:
@@ -60,7 +60,8 @@ def write_object(stem: str) -> None:
         codemodel="default",
     )
     module = optimised(text, stem, machine)
-    Path(f"{stem}.s").write_text(machine.emit_assembly(module.clone()))
+    if with_assembly:
+        Path(f"{stem}.s").write_text(machine.emit_assembly(module.clone()))
     Path(f"{stem}.o").write_bytes(machine.emit_object(module))
 
 
@@ -74,7 +75,8 @@ def write_ptx(stem: str, architecture: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stem", help="reads STEM.ll and STEM.bridge.ll; writes STEM.o and STEM.s")
+    parser.add_argument("stem", help="reads STEM.ll and STEM.bridge.ll; writes STEM.o")
+    parser.add_argument("--assembly", action="store_true", help="write STEM.s too")
     parser.add_argument("--ptx", metavar="SM", help="write STEM.ptx instead, for sm_80 or the like")
     args = parser.parse_args()
     llvm.initialize_all_targets()
@@ -83,7 +85,7 @@ def main() -> None:
     if args.ptx:
         write_ptx(args.stem, args.ptx)
     else:
-        write_object(args.stem)
+        write_object(args.stem, args.assembly)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <iostream>
 #include <set>
-#include <sstream>
 
 #include "schedules/autoschedule.h"
 #include "schedules/cpu_module.h"
@@ -21,7 +20,7 @@ using Strings = std::vector<std::string>;
 constexpr const char *kUsage =
     "usage: sluice_generate kernels PLATFORM OP TARGET STEM\n"
     "       sluice_generate tables PLATFORM OP,... TARGET,... FOLDER\n"
-    "       sluice_generate candidate PLATFORM OP TARGET STEM SCHEDULE\n"
+    "       sluice_generate candidates PLATFORM OP TARGET STEM 'TYPE SCHEDULE'...\n"
     "       sluice_generate untuned PLATFORM OP TARGET\n"
     "       sluice_generate autoschedule PLATFORM OP TARGET TYPE ELEMENTS PLUGIN NAME "
     "KEY=VALUE...\n"
@@ -41,31 +40,35 @@ std::vector<Spec> distinct(std::vector<Spec> kernels) {
   return kernels;
 }
 
-Winners winners_in(const std::filesystem::path &folder, const std::string &target) {
-  return Winners(folder / (target + ".winners"));
+Element element_named(const std::string &op, const std::string &type) {
+  const std::vector<Element> elements = traits_of(op).elements;
+  const auto element = std::ranges::find(elements, type, element_name);
+  if (element == elements.end()) throw std::runtime_error("unknown type '" + type + "'");
+  return *element;
 }
 
 void write_kernels(const Target &platform, const std::string &op, const std::string &name,
                    const std::filesystem::path &stem) {
-  const Winners winners = winners_in(stem.parent_path(), name);
+  const std::vector<Winners> tunings = read_tunings(stem.parent_path(), name, {op});
   if (const DeviceTarget *device = find_device(name)) {
-    return device->compile(distinct(device_kernels(*device, op, winners)), stem);
+    return device->compile(distinct(device_kernels(*device, op, tunings[0])), stem);
   }
   const CpuTarget target = find_cpu_target(name, platform);
-  compile_cpu_module(distinct(cpu_kernels(op, target, winners)), target, stem);
+  compile_cpu_module(distinct(cpu_kernels(op, {target, tunings})), target, stem);
 }
 
 void write_tables(const Target &platform, const Strings &ops, const Strings &names,
                   const std::string &folder) {
   std::vector<TunedTarget> targets;
   for (const std::string &name : names) {
+    const std::vector<Winners> tunings = read_tunings(folder, name, ops);
     if (const DeviceTarget *device = find_device(name)) {
-      write_text(folder + "/" + name + "_table.cpp",
-                 device_table_source(*device, ops, winners_in(folder, name)));
+      write_text(folder + "/" + name + "_table.cpp", device_table_source(*device, ops, tunings[0]));
     } else {
-      targets.push_back({find_cpu_target(name, platform), winners_in(folder, name)});
+      targets.push_back({find_cpu_target(name, platform), tunings});
     }
   }
+  if (targets.empty()) return;
   // The runtime takes the first that the CPU supports.
   std::ranges::stable_sort(targets, std::greater{}, [](const TunedTarget &tuned) {
     return std::pair(tuned.target.register_bytes(),
@@ -78,20 +81,28 @@ void write_tables(const Target &platform, const Strings &ops, const Strings &nam
   }
 }
 
-// The op's dense kernel for each type, named sluice_candidate_TYPE.
-void write_candidate(const Target &platform, const std::string &op, const std::string &name,
-                     const std::string &stem, const std::string &text) {
-  Schedule schedule{};
-  if (!(std::istringstream(text) >> schedule))
-    throw std::runtime_error("'" + text + "' is not a schedule");
+// Compiles a dense kernel for each "TYPE SCHEDULE". Prints what tuner/candidate.cpp needs of each.
+void write_candidates(const Target &platform, const std::string &op, const std::string &name,
+                      const std::string &stem, const Strings &candidates) {
+  const DeviceTarget *device = find_device(name);
   std::vector<KernelSpec> on_cpu;
   std::vector<DeviceKernelSpec> on_device;
-  for (const Element element : traits_of(op).elements) {
-    const std::string symbol = "sluice_candidate_" + element_name(element);
-    on_cpu.push_back({op, element, 0, kDense, kSmall, schedule, false, symbol});
-    on_device.push_back({op, element, 0, kWide, wide_threads(element, schedule), symbol});
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    const size_t space = candidates[index].find(' ');
+    const Element element = element_named(op, candidates[index].substr(0, space));
+    const Schedule schedule = Schedule::parse(candidates[index].substr(space + 1));
+    const std::string symbol = "sluice_candidate_" + std::to_string(index);
+    if (device != nullptr) {
+      const ThreadSchedule threads = wide_threads(element, schedule);
+      on_device.push_back({op, element, 0, kWide, threads, symbol});
+      std::cout << symbol << " " << threads.elements << " " << threads.block_threads << " "
+                << threads.alignment << "\n";
+    } else {
+      on_cpu.push_back({op, element, 0, kDense, kSmall, schedule, false, symbol});
+      std::cout << symbol << " " << on_cpu.back().tile() << " " << schedule.stream << "\n";
+    }
   }
-  if (const DeviceTarget *device = find_device(name)) return device->compile(on_device, stem);
+  if (device != nullptr) return device->compile(on_device, stem);
   compile_cpu_module(on_cpu, find_cpu_target(name, platform), stem);
 }
 
@@ -104,15 +115,16 @@ void print_untuned(const Target &platform, const std::string &op, const std::str
       std::cout << element_name(kernel.element) << " " << size_class_of(kernel.variant) << " "
                 << Schedule{.vector = kernel.threads.elements,
                             .block = kernel.threads.block_threads}
+                       .text()
                 << "\n";
     }
     return;
   }
-  for (const KernelSpec &kernel : cpu_kernels(op, find_cpu_target(name, platform), {})) {
+  for (const KernelSpec &kernel : cpu_kernels(op, {find_cpu_target(name, platform), {Winners{}}})) {
     if (kernel.layout != kDense || kernel.role == kEdge || kernel.type_index >= kElementTypeCount)
       continue;
     std::cout << element_name(kernel.element) << " " << kRoleNames.at(kernel.role) << " "
-              << kernel.schedule << "\n";
+              << kernel.schedule.text() << "\n";
   }
 }
 
@@ -121,18 +133,25 @@ void print_autoscheduled(const Target &platform, const std::string &op, const st
                          const Strings &args) {
   const Target target = find_device(name) != nullptr ? Target(platform.to_string() + "-" + name)
                                                      : find_cpu_target(name, platform).halide;
-  const std::vector<Element> elements = traits_of(op).elements;
-  const auto element = std::ranges::find(elements, args.at(0), element_name);
-  if (element == elements.end()) throw std::runtime_error("unknown type '" + args[0] + "'");
   Halide::load_plugin(args.at(2));
   Halide::AutoschedulerParams autoscheduler(args.at(3));
   for (size_t i = 4; i < args.size(); ++i) {
     const Strings setting = split_string(args[i], "=");
     autoscheduler.extra[setting.at(0)] = setting.at(1);
   }
-  OpPipeline pipeline(op, *element, target);
+  OpPipeline pipeline(op, element_named(op, args.at(0)), target);
   const auto [schedule, source] = autoschedule(pipeline, autoscheduler, std::stoi(args[1]));
-  std::cout << schedule << "\n" << source;
+  std::cout << schedule.text() << "\n" << source;
+}
+
+// Prints the version of Halide, and then a line for each of these ops that exists.
+void print_fingerprints(const Strings &ops) {
+  std::cout << HALIDE_VERSION_MAJOR << "." << HALIDE_VERSION_MINOR << "." << HALIDE_VERSION_PATCH
+            << "\n";
+  for (const std::string &op : Halide::Internal::GeneratorRegistry::enumerate()) {
+    if (std::ranges::find(ops, op) != ops.end())
+      std::cout << op << " " << std::hex << fingerprint_of(op) << "\n";
+  }
 }
 
 void run(const Strings &args) {
@@ -143,15 +162,14 @@ void run(const Strings &args) {
   if (is("tables", 4))
     return write_tables(Target(args[1]), split_string(args[2], ","), split_string(args[3], ","),
                         args[4]);
-  if (is("candidate", 5))
-    return write_candidate(Target(args[1]), args[2], args[3], args[4], args[5]);
+  if (is("candidates", 5))
+    return write_candidates(Target(args[1]), args[2], args[3], args[4],
+                            {args.begin() + 5, args.end()});
   if (is("untuned", 3)) return print_untuned(Target(args[1]), args[2], args[3]);
   if (is("autoschedule", 7))
     return print_autoscheduled(Target(args[1]), args[2], args[3], {args.begin() + 4, args.end()});
-  if (!is("fingerprints", 0)) throw std::runtime_error(kUsage);
-  std::cout << HALIDE_VERSION_MAJOR << "." << HALIDE_VERSION_MINOR << "." << HALIDE_VERSION_PATCH
-            << "\n";
-  for (size_t i = 1; i < args.size(); ++i) std::cout << std::hex << fingerprint_of(args[i]) << "\n";
+  if (is("fingerprints", 0)) return print_fingerprints({args.begin() + 1, args.end()});
+  throw std::runtime_error(kUsage);
 }
 
 }  // namespace

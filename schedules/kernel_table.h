@@ -23,16 +23,19 @@ struct KernelSpec {
   Role role;
   Schedule schedule;
   bool masked = false;  // takes any width
-  std::string symbol;   // roles with one schedule share it
-};
+  std::string symbol;   // roles and tunings with one schedule share it
+  size_t tuning = 0;    // among its target's
 
-std::vector<KernelSpec> cpu_kernels(const std::string &op, const CpuTarget &target,
-                                    const Winners &winners);
+  // The columns that it is given must be a multiple of this.
+  [[nodiscard]] int tile() const { return masked ? 1 : schedule.vector * schedule.unroll; }
+};
 
 struct TunedTarget {
   CpuTarget target;
-  Winners winners;
+  std::vector<Winners> tunings;
 };
+
+std::vector<KernelSpec> cpu_kernels(const std::string &op, const TunedTarget &tuned);
 
 // C++ source for the runtime: one op's kernels on every target, and the list of targets.
 std::string kernel_table_source(const std::string &op, size_t op_index,

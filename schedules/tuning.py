@@ -6,75 +6,50 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import asdict, astuple, dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 FORMAT = "sluice-tuning"
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 1 << 20
 DEVICES = ("cuda", "opencl")
-TYPES = ("f32", "f16", "bf16")
-# Each generator that is tuned, and the operation of the benchmark that runs it.
-OPS = {
-    "silu": "silu",
-    "swish": "swish",
-    "swiglu": "swiglu",
-    "general_swiglu": "swiglu_gpt_oss",
-    "silu_backward": "silu_backward",
-    "swish_backward": "swish_backward",
-    "swiglu_backward": "swiglu_backward",
-    "general_swiglu_backward": "swiglu_gpt_oss_backward",
-}
 
 
 class TuningError(Exception):
     pass
 
 
-@dataclass(frozen=True, order=True)
-class Schedule:
-    """As in schedule.h."""
+@dataclass(frozen=True)
+class CpuModel:
+    """As in runtime/kernel.h. Both are 0 for a GPU."""
 
-    vector: int
-    unroll: int = 1
-    prefetch: int = 0
-    stream: int = 0
-    block: int = 0
-    fission: int = 0
-
-    @staticmethod
-    def parse(text: str) -> "Schedule":
-        return Schedule(**{name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", text)})
-
-    def __str__(self) -> str:
-        usual = asdict(Schedule(0))
-        return " ".join(
-            f"{name}={value}" for name, value in asdict(self).items() if value != usual[name]
-        )
-
-    def numbers(self) -> str:
-        return " ".join(map(str, astuple(self)))
+    family: int = 0
+    model: int = 0
 
 
 @dataclass
 class Winner:
-    schedule: str
-    source: str  # search, or an autoscheduler
-    speedup: float  # over the untuned schedule, on sizes that the search did not use
+    schedule: str  # words of name=value, which only schedule.cpp interprets
+    origins: list[str]  # all that proposed its loops: the search, or autoschedulers with settings
+    refinement: str  # the words that the second round added
+    speedup: float  # over the untuned schedule, on sizes that the race did not use
 
 
 @dataclass
 class Tuning:
     target: str
+    cpu: CpuModel
     hardware: str
     halide: str
     fingerprints: dict[str, str] = field(default_factory=dict)  # of each op that was tuned
     streaming_threshold: int = 0  # bytes; 0 where it was not tuned
     winners: dict[str, Winner] = field(default_factory=dict)  # by op/type/class
 
-    def checksum(self) -> str:
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:16]
+
+def checksum_of(fields: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -86,32 +61,42 @@ def write_whole(path: Path, text: str) -> None:
 
 
 def save(tuning: Tuning, path: Path) -> None:
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
-        **asdict(tuning),
-        "checksum": tuning.checksum(),
-    }
+    fields = asdict(tuning)
+    document = {"format": FORMAT, "version": VERSION, **fields, "checksum": checksum_of(fields)}
     # A line for each winner.
-    text = re.sub(r"\n {6}|\n {4}(?=})", " ", json.dumps(document, indent=2))
+    text = re.sub(r"\n {6,}|\n {4}(?=})", " ", json.dumps(document, indent=2))
     write_whole(path, text + "\n")
+
+
+def migrate_version_1(fields: dict[str, Any]) -> None:
+    """It named the CPU only in words, and had neither settings nor a second round."""
+    numbers = re.search(
+        r"\((?:cpu family (\d+), model (\d+)|CPU implementer (0x\w+), CPU part (0x\w+))",
+        fields["hardware"],
+    )
+    found = [int(number, 0) for number in numbers.groups() if number] if numbers else []
+    fields["cpu"] = asdict(CpuModel(*found))
+    for winner in fields["winners"].values():
+        winner.update(origins=winner.pop("source").split(" and "), refinement="")
 
 
 def parse(data: bytes) -> Tuning:
     try:
-        document: Any = json.loads(data)
-        if document.pop("format") != FORMAT:
+        fields: Any = json.loads(data)
+        if fields.pop("format") != FORMAT:
             raise TuningError("it is not a tuning file")
-        if (version := document.pop("version")) != VERSION:
-            raise TuningError(f"it has format version {version}, and this Sluice reads {VERSION}")
-        checksum = document.pop("checksum")
-        winners = {key: Winner(**winner) for key, winner in document.pop("winners").items()}
-        tuning = Tuning(**document, winners=winners)
+        if (version := fields.pop("version")) not in (1, VERSION):
+            raise TuningError(
+                f"it has format version {version}, and this Sluice reads 1 to {VERSION}"
+            )
+        if fields.pop("checksum") != checksum_of(fields):
+            raise TuningError("it is damaged or was edited: its checksum does not match")
+        if version == 1:
+            migrate_version_1(fields)
+        winners = {key: Winner(**winner) for key, winner in fields.pop("winners").items()}
+        return Tuning(cpu=CpuModel(**fields.pop("cpu")), **fields, winners=winners)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise TuningError(f"it is damaged ({type(error).__name__}: {error})") from error
-    if checksum != tuning.checksum():
-        raise TuningError("it is damaged or was edited: its checksum does not match")
-    return tuning
 
 
 def load(path: Path) -> Tuning:
@@ -120,46 +105,66 @@ def load(path: Path) -> Tuning:
     return parse(path.read_bytes())
 
 
-def identify(generator: Path) -> tuple[str, dict[str, str]]:
-    """The version of Halide, and each op's fingerprint."""
-    halide, *hashes = subprocess.check_output([generator, "fingerprints", *OPS], text=True).split()
-    return halide, dict(zip(OPS, hashes, strict=True))
+def files_of(target: str, files: Iterable[Path]) -> list[Path]:
+    """TARGET.json and then, for a CPU, each TARGET-NAME.json: the order that the library tries."""
+    name = re.escape(target) + ("" if target in DEVICES else "(-.+)?") + r"\.json"
+    return sorted((file for file in files if re.fullmatch(name, file.name)), key=lambda f: f.stem)
+
+
+def identify(generator: str | Path, ops: Iterable[str]) -> tuple[str, dict[str, str]]:
+    """The version of Halide, and the fingerprint of each of these ops that exists."""
+    output = subprocess.check_output([generator, "fingerprints", *ops], text=True)
+    halide, *lines = output.splitlines()
+    return halide, dict(line.split() for line in lines)
 
 
 def differences(tuning: Tuning, halide: str, fingerprints: dict[str, str]) -> list[str]:
     """How the code that was measured differs from today's. No schedule can change a result."""
     found = [f"Halide {tuning.halide}, not {halide}"] if tuning.halide != halide else []
-    if changed := [op for op, old in tuning.fingerprints.items() if fingerprints.get(op) != old]:
+    old = tuning.fingerprints
+    if changed := [op for op in old if fingerprints.get(op, old[op]) != old[op]]:
         found.append(f"other mathematics for {', '.join(changed)}")
+    if gone := [op for op in old if op not in fingerprints]:
+        found.append(f"with {', '.join(gone)}, which this Sluice lacks")
     return found
 
 
-def winners_text(tuning: Tuning) -> str:
-    lines = [f"{key} {Schedule.parse(w.schedule).numbers()}" for key, w in tuning.winners.items()]
-    return "\n".join([str(tuning.streaming_threshold), *lines]) + "\n"
+def winners_text(target: str, tunings: dict[str, Tuning]) -> str:
+    """For read_tunings() in schedule.cpp. `tunings` is by the stem of each file, in order."""
+    lines = [] if target in tunings else [f"tuning {target}-untuned 0 0 0"]
+    for stem, tuning in tunings.items():
+        name = f"{target}-default" if stem == target else re.sub(r"[^A-Za-z\d.-]", "_", stem)
+        cpu = tuning.cpu
+        lines.append(f"tuning {name} {cpu.family} {cpu.model} {tuning.streaming_threshold}")
+        lines += [f"{key} {winner.schedule}" for key, winner in tuning.winners.items()]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("generator", type=Path)
     parser.add_argument("out", type=Path, help="TARGET.winners, for the generator")
-    parser.add_argument("file", type=Path, nargs="?", help="without one, nothing is tuned")
+    parser.add_argument("files", type=Path, nargs="*", help="without any, nothing is tuned")
     args = parser.parse_args()
     target = args.out.stem
-    text = "0\n"
-    if args.file:
+    tunings = {}
+    for file in files_of(target, args.files):
         try:
-            tuning = load(args.file)
-            if tuning.target != target:
-                raise TuningError(f"it is for the target {tuning.target}")
+            tuning = load(file)
         except TuningError as error:
             sys.exit(
-                f"{args.file} is refused: {error}.\nRenew it on its hardware with "
-                f'`make tune ARGS="--targets {target}"`, or delete it to build {target} untuned.'
+                f"{file} is refused: {error}.\nRestore it or delete it. On its hardware, "
+                f'`make tune ARGS="--targets {target}"` then makes a new one.'
             )
-        if found := differences(tuning, *identify(args.generator)):
-            print(f"{args.file} is applied, but was measured on other code: {'; '.join(found)}.")
-        text = winners_text(tuning)
+        if tuning.target != target:
+            # One Halide target string can begin with another.
+            if not files_of(tuning.target, [file]):
+                print(f"{file} is not applied: it is for the target {tuning.target}.")
+            continue
+        if found := differences(tuning, *identify(args.generator, tuning.fingerprints)):
+            print(f"{file} is applied, but was measured on other code: {'; '.join(found)}.")
+        tunings[file.stem] = tuning
+    text = winners_text(target, tunings)
     # Left alone if it is the same, so that nothing is generated again.
     if not args.out.exists() or args.out.read_text() != text:
         write_whole(args.out, text)

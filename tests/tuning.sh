@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a tiny search through to a rebuilt, tested library: as measured, and then with an
-# autoscheduled variant forced to win. The library has one target, to keep it quick.
+# autoscheduled variant forced to win, beside an outdated file. The library has one target, to keep
+# it quick.
 set -euo pipefail
 build=$1
 cd "$(dirname "$0")/.."
@@ -8,23 +9,26 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/tuned"
 target=baseline
+export PYTHONPATH=schedules:bench/sweep
 fail() {
   echo "$1" >&2
   exit 1
 }
 tune() {
-  PYTHONPATH=schedules:bench/sweep python bench/tune/tune.py --probe "$build/bench/tune/sluice_probe" \
-    --work "$build/tune" --out "$work/tuned" --ops swiglu --types f32,bf16 --classes small "$@"
+  python bench/tune/tune.py --probe "$build/bench/tune/sluice_probe" \
+    --work "$build/tune" --out "$work/tuned" --ops swiglu --types f32,bf16 --classes small,medium "$@"
 }
-rebuild() { cmake --build "$work/build" --target sluice_tests; }
+rebuild() { cmake --build "$work/build" --target sluice_tests >"$work/log" 2>&1; }
 rebuild_and_test() {
-  rebuild >"$work/log" || fail "$(cat "$work/log")"
-  SLUICE_TEST_REQUIRE=$target "$work/build/tests/sluice_tests" --gtest_brief=1 --gtest_filter='Accuracy.*:Layouts.*:Cpu.*-*_f16'
+  rebuild || fail "$(cat "$work/log")"
+  SLUICE_TEST_REQUIRE=$target "$work/build/tests/sluice_tests" --gtest_brief=1 \
+    --gtest_filter='Accuracy.*:Layouts.*:Cpu.*:*Tuning*-*_f16'
 }
+expect_once() { [[ $(grep -c "$1" "$2") == 1 ]] || fail "'$1' is not once in: $(cat "$2")"; }
 
 cmake --build "$build" --target sluice_probe cuda_stand_in
 # Timings from the stand-in for CUDA's driver mean nothing, but every candidate must pass the contract.
-output=$(LD_LIBRARY_PATH=$build/tests/cuda/stand-in tune --targets cuda --ops silu --types f32 --out "$work/unused")
+output=$(LD_LIBRARY_PATH=$build/tests/cuda/stand-in tune --targets cuda --ops silu --types f32 --classes small --out "$work/unused")
 [[ $output != *Skipped* ]] || fail "$output"
 
 tune --targets $target
@@ -34,11 +38,30 @@ cmake -S . -B "$work/build" -G Ninja --log-level=WARNING -DSLUICE_TESTS=ON -DSLU
 rebuild_and_test
 
 tune --targets $target --force Adams2019
-vector=$(sed -nE 's|.*"swiglu/f32/small".*vector=([0-9]+).*"Adams2019".*|\1|p' "$work/tuned/$target.json")
+own=$(echo "$work/tuned/$target"-*.json)
+expect_once '"swiglu/f32/small".*"Adams2019 parallelism=1' "$own"
+vector=$(sed -nE 's|.*"swiglu/f32/small".*vector=([0-9]+).*|\1|p' "$own")
+# Format 1, from another CPU and other code. Only its first winner can still be built.
+python - "$work/tuned/$target.json" <<'END'
+import json, sys, tuning
+schedules = {"silu/f32/small": "vector=8 unroll=8", "silu/f32/medium": "vector=8 gone=1",
+             "silu/bf16/small": "vector=24", "gone/f32/small": "vector=8"}
+fields = {"target": "baseline", "hardware": "Other (cpu family 99, model 1), 2 cores", "halide": "20.0.0",
+          "fingerprints": {"silu": "0", "gone": "0"}, "streaming_threshold": 0,
+          "winners": {key: {"schedule": text, "source": "search", "speedup": 2} for key, text in schedules.items()}}
+heading = {"format": tuning.FORMAT, "version": 1, "checksum": tuning.checksum_of(fields)}
+json.dump(heading | fields, open(sys.argv[1], "w"))
+END
 rebuild_and_test
-grep -q "swiglu_f32_${target}_dense_small, $vector," "$work/build/kernels/swiglu_table.cpp" ||
-  fail "the autoscheduled winner was not linked"
+expect_once "measured on other code" "$work/log"
+expect_once "without the winner silu/f32/medium.*gone=1" "$work/log"
+expect_once "without the winner silu/bf16/small.*powers of two" "$work/log"
+# Row 0 of a table is the default tuning, and row 1 is this CPU's.
+expect_once 'table\[0\]\[0\]\[0\]\[0\] = {.*, 64,' "$work/build/kernels/silu_table.cpp"
+expect_once "table\[1\]\[0\]\[0\]\[0\] = {.*, $vector," "$work/build/kernels/swiglu_table.cpp"
+# Kernels that no tuning changed are shared.
+expect_once "table\[1\]\[0\]\[0\]\[0\] = {sluice_kernel_swish_f32_${target}_dense_small," "$work/build/kernels/swish_table.cpp"
 
-sed -i 's/vector=/vector=1/' "$work/tuned/$target.json"
-output=$(rebuild 2>&1) && fail "a damaged tuning file was accepted"
-[[ $output == *checksum*"make tune"* ]] || fail "a damaged tuning file gave: $output"
+sed -i 's/vector=/vector=1/' "$own"
+rebuild && fail "a damaged tuning file was accepted"
+[[ $(cat "$work/log") == *checksum*"make tune"* ]] || fail "a damaged tuning file gave: $(cat "$work/log")"

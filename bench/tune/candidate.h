@@ -1,34 +1,39 @@
-// A candidate schedule's kernels for one op, loaded from a file.
+// One candidate kernel, loaded from a file into a context of its own.
 #pragma once
 
-#include <memory>
+#include <istream>
 #include <string>
 
 #include "runtime/op.h"
 #include "testbed/backend.h"
 
-namespace sluice::bench {
+namespace sluice::tuner {
+
+// The dense kernel that is being tuned.
+struct Subject {
+  std::string target;
+  std::string op;  // a generator's name
+  const testing::ElementType &type;
+};
 
 class Candidate {
  public:
-  // `spec` is "VECTOR UNROLL PREFETCH STREAM BLOCK PATH". The file is a shared library, or else the
-  // source for a device.
-  Candidate(std::string target, const std::string &op, const std::string &spec);
+  // `entry` is the line that `sluice_generate candidates` printed for it, and then the path of a
+  // shared library or of a device's source.
+  Candidate(const Subject &subject, const std::string &entry);
+  Candidate(const Candidate &) = delete;
+  Candidate &operator=(const Candidate &) = delete;
 
-  // A context whose dense calls of this type run the candidate, until another is installed.
-  [[nodiscard]] sluice_context *install(const testing::ElementType &type);
+  // Its dense calls of the subject's op and type run the candidate. It serves for no other op.
+  [[nodiscard]] const sluice_context *context() const { return context_.get(); }
 
  private:
-  [[nodiscard]] Context create_device_context() const;
+  void load_on_cpu(const Subject &subject, std::istream &entry);
+  void load_on_device(const Subject &subject, std::istream &entry);
 
-  std::string target_;
-  const Op &op_;
-  int vector_ = 0, unroll_ = 0, block_ = 0;
-  bool streams_ = false;
-  std::string path_;
-  std::array<CpuKernel, kElementTypeCount> kernels_{};
-  size_t target_index_ = 0;
+  std::string symbol_;
+  CpuKernels kernels_{};
   Context context_;
 };
 
-}  // namespace sluice::bench
+}  // namespace sluice::tuner

@@ -6,54 +6,87 @@
 #include "bench/entry.h"
 #include "bench/implementation.h"
 #include "bench/tune/contract.h"
+#include "runtime/cpu/features.h"
+#include "runtime/cpu/microarchitecture.h"
 
-namespace sluice::bench {
+namespace sluice::tuner {
 namespace {
 
-constexpr const char *kUsage =
-    "usage: sluice_probe SECONDS describe TARGET\n"
-    "       sluice_probe SECONDS check TARGET OP OPERATION CANDIDATE\n"
-    "       sluice_probe SECONDS time TARGET OP CANDIDATE... -- ARGUMENTS OF THE HARNESS\n"
-    "It is killed after SECONDS.";
+using Arguments = std::span<char *>;
 
-int time_candidates(const std::string &target, const std::string &op, std::span<char *> args) {
+constexpr const char *kUsage =
+    "usage: sluice_probe describe TARGET\n"
+    "       sluice_probe name FAMILY MODEL\n"
+    "       sluice_probe check TARGET OP TYPE OPERATION UNTUNED CANDIDATE...\n"
+    "       sluice_probe time TARGET OP TYPE CANDIDATE... -- ARGUMENTS OF THE HARNESS";
+
+// A candidate that hangs must not hold up the tuner.
+constexpr unsigned kMostSeconds = 120;
+
+// Prints a GPU's name, or the CPU's family and model.
+void describe(const std::string &target) {
+  testing::open_backend(target);
+  if (testing::is_gpu(target)) {
+    std::cout << testing::open_gpu(target).description();
+  } else {
+    std::cout << this_cpu().family << " " << this_cpu().model;
+  }
+}
+
+// CPUs have one name if the library takes them to be alike.
+void print_name(CpuModel cpu) {
+  if (const char *name = microarchitecture_of(cpu)) {
+    std::cout << name;
+  } else {
+    std::cout << "family" << cpu.family << "_model" << cpu.model;
+  }
+}
+
+void check_candidates(const Subject &subject, Arguments args) {
+  const Contract contract(subject, testing::operation(args[0]), Candidate(subject, args[1]));
+  for (const char *entry : args.subspan(2)) contract.check(Candidate(subject, entry));
+}
+
+int time_candidates(const Subject &subject, Arguments args) {
   const auto end = std::ranges::find(args, std::string("--"));
-  for (auto spec = args.begin(); spec != end; ++spec) {
-    const auto candidate = std::make_shared<Candidate>(target, op, *spec);
-    const auto prepare = [candidate](const Workload &work) -> Runner {
-      return [&work, candidate](int64_t times) {
-        const sluice_context *context = candidate->install(*work.cell.type);
-        for (int64_t i = 0; i < times; ++i) check(work.cell.op.call(context, work.views));
-      };
+  for (auto entry = args.begin(); entry != end; ++entry) {
+    const auto candidate = std::make_shared<Candidate>(subject, *entry);
+    const auto prepare = [candidate](const bench::Workload &work) {
+      return bench::repeating([&work, context = candidate->context()] {
+        check(work.cell.op.call(context, work.views));
+      });
     };
-    implementations().push_back(
-        {std::to_string(spec - args.begin()), [] { return ""; }, prepare, "any", false});
+    bench::implementations().push_back(
+        {std::to_string(entry - args.begin()), [] { return ""; }, prepare, "any", false});
   }
   const int status = sluice_bench_main(static_cast<int>(args.end() - end), std::to_address(end));
-  implementations().clear();
+  bench::implementations().clear();
   return status;
 }
 
-int run(std::span<char *> args) {
-  if (args.size() < 4) throw std::invalid_argument(kUsage);
-  alarm(std::stoi(args[1]));
-  const std::string command = args[2];
-  const std::string target = args[3];
-  testing::open_backend(target);
-  if (command == "describe") {
-    if (testing::is_gpu(target)) std::cout << testing::open_gpu(target).description();
-    return 0;
+int run(Arguments args) {
+  alarm(kMostSeconds);
+  const auto is = [&](const std::string &command, size_t arguments) {
+    return args.size() > arguments && args[0] == command;
+  };
+  const auto subject = [&] { return Subject{args[1], args[2], testing::element_type(args[3])}; };
+  const auto number = [&](size_t index) { return static_cast<uint32_t>(std::stoul(args[index])); };
+  if (is("time", 5)) return time_candidates(subject(), args.subspan(4));
+  if (is("check", 6)) {
+    check_candidates(subject(), args.subspan(4));
+  } else if (is("describe", 1)) {
+    describe(args[1]);
+  } else if (is("name", 2)) {
+    print_name({number(1), number(2)});
+  } else {
+    throw std::invalid_argument(kUsage);
   }
-  if (args.size() < 7) throw std::invalid_argument(kUsage);
-  if (command == "time") return time_candidates(target, args[4], args.subspan(5));
-  Candidate candidate(target, args[4], args[6]);
-  check_contract(target, testing::operation(args[5]), candidate);
   return 0;
 }
 
 }  // namespace
-}  // namespace sluice::bench
+}  // namespace sluice::tuner
 
 int main(int argc, char **argv) {
-  return sluice::bench::exit_status_of([&] { return sluice::bench::run({argv, argv + argc}); });
+  return sluice::bench::exit_status_of([&] { return sluice::tuner::run({argv + 1, argv + argc}); });
 }

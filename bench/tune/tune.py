@@ -1,21 +1,33 @@
-"""Finds the fastest schedules on this machine, and writes a tuning file for each target."""
+"""Finds the fastest schedules on this machine, and writes its tuning file for each target."""
 
 import argparse
 import hashlib
 import json
-import shutil
 import statistics
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
-from candidates import CPU_SIZES, UNTUNED, Builder, Candidates, load_candidates, sizes_on
-from contest import THRESHOLDS, Contest, Journal, chosen_threshold
+from candidates import OPS, TYPES, Builder, Candidates, last_changed
+from compiler import Compiler, StepError
+from contest import (
+    BEST,
+    CPU_SIZES,
+    THRESHOLDS,
+    Contest,
+    Journal,
+    chosen_threshold,
+    sizes_on,
+    source_of,
+)
+from destination import record
 from harness import HarnessError, Progress, TargetAbsentError, machine_name, output_of
-from tuning import DEVICES, OPS, TYPES, Tuning, TuningError, Winner, load, save
+from tuning import DEVICES, CpuModel, Tuning, Winner
 
 NOT_BY_DEFAULT = ("baseline", "opencl")
 # Streaming starts where it slows none of these.
@@ -61,138 +73,130 @@ class Tuner:
         self.args = args
         self.deadline: float = time.monotonic() + 60 * args.minutes
         # A bundle has candidates, and no means to build more.
-        build_json = args.work / "build.json"
-        self.builder = Builder(build_json) if build_json.exists() else None
+        settings = args.work / "build.json"
+        self.build: dict[str, str] = json.loads(settings.read_text()) if settings.exists() else {}
+        self.compiler = Compiler.load(Path(self.build["compiler"])) if self.build else None
         bundled = [folder.name for folder in sorted(args.work.iterdir())]
-        self.built = self.builder.build["targets"].split(";") if self.builder else bundled
-        if unknown := set(args.targets or ()) - set(self.built):
+        built = self.build["targets"].split(";") if self.build else bundled
+        if unknown := set(args.targets or ()) - set(built):
             raise HarnessError(
-                f"{', '.join(unknown)} is not among the targets built: {', '.join(self.built)}"
+                f"{', '.join(unknown)} is not among the targets built: {', '.join(built)}"
             )
         self.targets: list[str] = args.targets or [
-            t for t in self.built if t not in NOT_BY_DEFAULT or not self.builder
+            t for t in built if t not in NOT_BY_DEFAULT or not self.build
         ]
 
-    def candidates(self, target: str, op: str) -> Candidates | None:
+    def contest(self, target: str, op: str, journal: Journal) -> Contest | None:
+        """None for an op that a bundle lacks."""
         folder = self.args.work / target / op
-        if self.builder is None:
-            return load_candidates(folder)
-        manifest = folder / "candidates.json"
-        is_fresh = manifest.exists() and manifest.stat().st_mtime > self.builder.last_changed()
-        return load_candidates(folder) if is_fresh else self.builder.make(target, op, folder)
+        builder = None
+        if self.compiler:
+            builder = Builder(self.compiler, self.build["plugins"], target, op, folder)
+        if not (candidates := builder.open() if builder else Candidates.load(folder)):
+            return None
+        return Contest(
+            self.args.probe, target, op, folder, candidates, builder, journal, self.args.force
+        )
 
-    def hardware(self) -> dict[str, str]:
+    def journal(self, target: str, hardware: str) -> Journal:
+        probe = hashlib.sha256(self.args.probe.read_bytes()).hexdigest()
+        tools = self.compiler and last_changed(self.compiler)
+        identity = json.dumps([hardware, probe, tools, self.args.force])
+        return Journal(self.args.work / target / "journal.json", identity)
+
+    def hardware(self) -> dict[str, tuple[CpuModel, str]]:
         """For each target that this machine runs."""
         found = {}
         for target in self.targets:
             try:
-                found[target] = (
-                    output_of([self.args.probe, "600", "describe", target]) or machine_name()
-                )
+                described = output_of([self.args.probe, "describe", target])
             except TargetAbsentError as error:
                 print(f"Not tuned: {target}: {error}")
+                continue
+            if target in DEVICES:
+                found[target] = CpuModel(), described
+            else:
+                found[target] = CpuModel(*map(int, described.split())), machine_name()
         if not found or (self.args.targets and len(found) < len(self.targets)):
             raise HarnessError("this machine cannot run a target that was to be tuned")
         return found
+
+    def name_of(self, cpu: CpuModel) -> str:
+        return output_of([self.args.probe, "name", str(cpu.family), str(cpu.model)])
 
     def steps(self, target: str) -> list[tuple[str, str]]:
         return [
             (t, c) for t, c in product(self.args.types, self.args.classes) if c in sizes_on(target)
         ]
 
-    def tune(self, target: str, hardware: str, progress: Progress) -> bool:
+    def tune(self, target: str, cpu: CpuModel, hardware: str, progress: Progress) -> bool:
         """Whether it finished within the budget."""
-        identity = [
-            hardware,
-            hashlib.sha256(self.args.probe.read_bytes()).hexdigest(),
-            self.args.force,
-        ]
-        journal = Journal(self.args.work / target / "journal.json", json.dumps(identity))
-        contests, results = {}, {}
-        for op, (type_, size_class) in product(self.args.ops, self.steps(target)):
-            key = f"{op}/{type_}/{size_class}"
-            if key not in journal.steps and time.monotonic() > self.deadline:
+        journal = self.journal(target, hardware)
+        contests: dict[str, Contest] = {}
+        results: dict[str, Any] = {}
+        finished = True
+        for op in self.args.ops:
+            is_measured = all(f"{op}/{t}/{c}" in journal.steps for t, c in self.steps(target))
+            if not is_measured and time.monotonic() > self.deadline:
+                finished = False
                 break
-            if op not in contests:
-                if not (candidates := self.candidates(target, op)):
-                    continue
-                folder = self.args.work / target / op
-                contests[op] = Contest(self.args.probe, target, op, folder, candidates, journal)
-            results[key] = journal.once(
-                key, partial(contests[op].run, type_, size_class, self.args.force)
-            )
-            progress.advance(1, f"{target} {key}")
-        finished = time.monotonic() <= self.deadline
-        if not contests:
+            if contest := self.contest(target, op, journal):
+                contests[op] = contest
+                results |= contest.run(self.steps(target))
+            progress.advance(1, f"{target} {op}")
+        if not results:
             return finished
 
-        path = self.args.out / f"{target}.json"
-        tuning = starting_point(
-            path, target, hardware, {op: c.candidates for op, c in contests.items()}
+        measured = Tuning(
+            target,
+            cpu,
+            hardware,
+            next(iter(contests.values())).candidates.halide,
+            {op: contest.candidates.fingerprint for op, contest in contests.items()},
+            winners={key: Winner(**r["winner"]) for key, r in results.items() if r["winner"]},
         )
-        for key, result in results.items():
-            tuning.winners.pop(key, None)
-            if "winner" in result:
-                tuning.winners[key] = Winner(**result["winner"])
-        tuning.winners = dict(sorted(tuning.winners.items()))
-        if target not in DEVICES and all(f"{op}/{t}/large" in results for op, t in THRESHOLD_CASES):
-            gains = [
-                journal.once(
-                    f"{op}/{t} threshold", partial(contests[op].streaming_gains, t, tuning.winners)
-                )
-                for op, t in THRESHOLD_CASES
-            ]
-            tuning.streaming_threshold = chosen_threshold(
-                contests["silu"].candidates.untuned_threshold,
-                dict(zip(THRESHOLDS, map(min, *gains), strict=True)),
-            )
-        save(tuning, path)
+        needed = (f"{op}/{t}/{c}" for op, t in THRESHOLD_CASES for c in ("medium", "large"))
+        if all(key in results for key in needed):
+            measured.streaming_threshold = tuned_threshold(contests, measured.winners, journal)
+        path = record(measured, set(results), self.args.out, self.name_of)
 
-        print_summary(target, {key: result["sources"] for key, result in results.items()})
+        print_summary(target, results)
         for op, contest in contests.items():
-            for what, cause in contest.failures().items():
+            for what, cause in contest.candidates.failures.items():
                 print(f"Skipped: {op} {what}: {cause}")
-        won = sum("winner" in result for result in results.values())
-        print(f"{won} of {len(results)} kernels have a confirmed winner. Wrote {path}")
+        print(f"{len(measured.winners)} of {len(results)} kernels have a winner. Wrote {path}")
         return finished
 
 
-def starting_point(path: Path, target: str, hardware: str, tuned: dict[str, Candidates]) -> Tuning:
-    """What still holds of the old file. If any of it does not, the file is kept beside the new."""
-    tuning = Tuning(target, hardware, next(iter(tuned.values())).halide)
-    fingerprints = {op: candidates.fingerprint for op, candidates in tuned.items()}
-    if path.exists():
-        try:
-            old = load(path)
-            if (old.target, old.hardware, old.halide) != (target, hardware, tuning.halide):
-                raise TuningError("it is for other hardware or another Halide")
-            if stale := {
-                op for op, now in fingerprints.items() if old.fingerprints.get(op, now) != now
-            }:
-                shutil.copy(path, f"{path}.previous")
-                old.winners = {
-                    key: w for key, w in old.winners.items() if key.split("/")[0] not in stale
-                }
-            tuning = old
-        except TuningError as error:
-            kept = shutil.copy(path, f"{path}.previous")
-            print(f"Starting {path} afresh, as {error}; it is kept as {kept}")
-    tuning.fingerprints |= fingerprints
-    return tuning
+def tuned_threshold(
+    contests: dict[str, Contest], winners: dict[str, Winner], journal: Journal
+) -> int:
+    gains = [
+        journal.once(f"{op}/{t} threshold", partial(contests[op].streaming_gains, t, winners))
+        for op, t in THRESHOLD_CASES
+    ]
+    least = dict(zip(THRESHOLDS, map(min, *gains), strict=True))
+    return chosen_threshold(contests["silu"].candidates.untuned_threshold, least)
 
 
-def print_summary(target: str, speedups: dict[str, dict[str, float]]) -> None:
-    names = list({name: None for found in speedups.values() for name in found if name != UNTUNED})
-    print(f"\n{target}: each source's best candidate against the untuned schedule, in the search")
+def print_summary(target: str, results: dict[str, Any]) -> None:
+    sources = sorted({source for r in results.values() for source in r["sources"]} - {BEST})
+    names = [*sources, BEST]
+    print(
+        f"\n{target}: speed against the untuned schedule, of each source unrefined and of the best"
+    )
     print(f"{'':8}" + "".join(f"{name:>15}" for name in names))
     for size_class in sizes_on(target):
-        rows = [found for key, found in speedups.items() if key.endswith(size_class)]
+        rows = [r["sources"] for key, r in results.items() if key.endswith(size_class)]
         columns = ([found[name] for found in rows if name in found] for name in names)
         means = (
             f"{statistics.geometric_mean(column):.2f}x" if column else "" for column in columns
         )
         if rows:
             print(f"{size_class:8}" + "".join(f"{mean:>15}" for mean in means))
+    winners = [r["winner"] for r in results.values() if r["winner"]]
+    counts = Counter(source for w in winners for source in set(map(source_of, w["origins"])))
+    print(f"{'winners':8}" + "".join(f"{counts[source]:15}" for source in sources))
 
 
 def main() -> None:
@@ -201,14 +205,13 @@ def main() -> None:
     if args.build_only:
         progress = Progress(len(tuner.targets) * len(args.ops))
         for target, op in product(tuner.targets, args.ops):
-            tuner.candidates(target, op)
+            if contest := tuner.contest(target, op, tuner.journal(target, "")):
+                contest.build_all(tuner.steps(target))
             progress.advance(1, f"{target} {op}")
         return
     hardware = tuner.hardware()
-    progress = Progress(
-        sum(len(args.ops) * len(tuner.steps(target)) for target in hardware), tuner.deadline
-    )
-    finished = [tuner.tune(target, name, progress) for target, name in hardware.items()]
+    progress = Progress(len(hardware) * len(args.ops), tuner.deadline)
+    finished = [tuner.tune(target, *found, progress) for target, found in hardware.items()]
     if not all(finished):
         print(
             "The time ran out. What was measured is saved, and the same command goes on from here."
@@ -222,7 +225,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except HarnessError as error:
+    except (HarnessError, StepError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit("Interrupted. No tuning file is damaged, and the same command goes on from here.")

@@ -53,12 +53,13 @@ constexpr auto kRequirements = std::to_array<Requirement>({
     {"-avx512_sapphirerapids", kLeaf7D, bits({23})},     // FP16
 });
 
+std::array<unsigned, 4> leaf(unsigned number, unsigned subleaf) {
+  std::array<unsigned, 4> r{};
+  __get_cpuid_count(number, subleaf, r.data(), &r[1], &r[2], &r[3]);
+  return r;
+}
+
 Words read_cpu() {
-  const auto leaf = [](unsigned number, unsigned subleaf) {
-    std::array<unsigned, 4> r{};
-    __get_cpuid_count(number, subleaf, r.data(), &r[1], &r[2], &r[3]);
-    return r;
-  };
   const auto leaf1 = leaf(1, 0);
   const auto leaf7 = leaf(7, 0);
   const auto leaf71 = leaf(7, 1);
@@ -80,10 +81,35 @@ bool cpu_supports(const char *halide_target) {
   return supported;
 }
 
+CpuModel this_cpu() {
+  const uint32_t signature = leaf(1, 0)[0];
+  const uint32_t family = signature >> 8 & 0xf;
+  const uint32_t extended_family = family == 0xf ? signature >> 20 & 0xff : 0;
+  return {family + extended_family, (signature >> 12 & 0xf0) | (signature >> 4 & 0xf)};
+}
+
 }  // namespace sluice
 
 #else
 
 bool sluice::cpu_supports(const char * /*halide_target*/) { return true; }
+
+#if defined(__aarch64__) && defined(__linux__)
+
+#include <sys/auxv.h>
+
+sluice::CpuModel sluice::this_cpu() {
+  constexpr uint64_t kKernelEmulatesMidr = 1 << 11;  // HWCAP_CPUID
+  uint64_t midr = 0;
+  if ((getauxval(AT_HWCAP) & kKernelEmulatesMidr) != 0)
+    asm volatile("mrs %0, midr_el1" : "=r"(midr));
+  return {static_cast<uint32_t>(midr >> 24 & 0xff), static_cast<uint32_t>(midr >> 4 & 0xfff)};
+}
+
+#else
+
+sluice::CpuModel sluice::this_cpu() { return {}; }
+
+#endif
 
 #endif

@@ -1,4 +1,4 @@
-// Chooses among the CPU targets that were built.
+// Chooses among the CPU targets that were built, and among the tunings of each.
 #pragma once
 
 #include <sluice/sluice.h>
@@ -10,10 +10,11 @@
 
 namespace sluice {
 
-// Generated; best first.
+// Generated: the best target first, with its tunings in a run that starts with the default one.
 extern const std::span<const CpuTargetInfo> kCpuTargets;
 
-// A target, the reason there is none, or no choice yet. One word, so that it can be atomic.
+// An index in kCpuTargets, the reason there is none, or no choice yet. One word, so that it can be
+// atomic.
 class TargetChoice {
  public:
   constexpr TargetChoice() = default;
@@ -31,6 +32,11 @@ class TargetChoice {
   int code_ = 0;
 };
 
+// Of the first target in `tunings`: the first one measured on a CPU like `cpu`, or else the
+// default.
+size_t tuning_for(CpuModel cpu, std::span<const CpuTargetInfo> tunings);
+
+// By the name of a target, or of one of its tunings.
 TargetChoice find_target(const char *name);
 TargetChoice choose_default_target();
 

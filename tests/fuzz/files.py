@@ -13,7 +13,7 @@ with atheris.instrument_imports(include=["chart", "report", "results", "tuning"]
 
 def read(data):
     with contextlib.suppress(tuning.TuningError):
-        tuning.winners_text(tuning.parse(data))
+        tuning.winners_text("avx2", {"avx2": tuning.parse(data)})
     with contextlib.suppress(results.ResultsError):
         report.page(results.parse(data))
 

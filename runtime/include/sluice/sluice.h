@@ -131,7 +131,7 @@ typedef struct sluice_context sluice_context;
 sluice_status sluice_context_create(sluice_context **context);
 void sluice_context_destroy(sluice_context *context);
 
-/* Forces a CPU target, such as "avx2". NULL restores the default. */
+/* Forces a CPU target ("avx2") or one of its tunings ("avx2-zen3"). NULL restores the default. */
 sluice_status sluice_context_set_target(sluice_context *context, const char *name);
 
 /* Outputs of at least this many bytes may bypass the cache. SIZE_MAX means never. The default is
@@ -166,11 +166,17 @@ sluice_status sluice_context_set_threads(sluice_context *context, int threads);
 /* The name of the target that calls with this context run on. `context` may be NULL. */
 sluice_status sluice_context_target(const sluice_context *context, const char **name);
 
+/* The name of the CPU target's tuning that they use, which affects speed alone. */
+sluice_status sluice_context_tuning(const sluice_context *context, const char **name);
+
 /* The CUresult or cl_int behind the context's latest SLUICE_ERROR_DRIVER; 0 if there was none. */
 int sluice_context_driver_error(const sluice_context *context);
 
 /* The CPU targets in this library, best first; NULL past the last. This CPU may lack some. */
 const char *sluice_target_name(size_t index);
+
+/* The tunings of all those targets; NULL past the last. */
+const char *sluice_tuning_name(size_t index);
 
 /* ---- Gating ---- */
 
