@@ -35,6 +35,7 @@ struct Call {
   std::array<int, kMaxOperands> sizes;  // of their elements, in bytes
   std::span<const float> parameters;
   PartialSums partial_sums;
+  bool is_transposed = false;  // its rows are the views' columns
 
   [[nodiscard]] int64_t elements() const { return batches * rows * cols; }
 
@@ -49,6 +50,15 @@ struct Call {
     Operands moved;
     for (int i = 0; i < operand_count; ++i) moved[i] = operand_at(i, row, col, batch);
     return moved;
+  }
+
+  // The same region of every batch.
+  [[nodiscard]] Call part(const Region &region) const {
+    Call part = *this;
+    part.operands = operands_at(region.row, region.col);
+    part.rows = region.rows;
+    part.cols = region.cols;
+    return part;
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include "runtime/context.h"
 #include "runtime/cpu/run.h"
+#include "runtime/cpu/short_call.h"
 #include "runtime/device/device.h"
 #include "runtime/op.h"
 #include "runtime/reshape.h"
@@ -45,11 +46,7 @@ class Executor {
   }
 
   [[nodiscard]] CpuOp cpu_op(const Op &op, const Call &call) const {
-    const CpuKernels &kernels =
-        settings.trial_kernels != nullptr ? *settings.trial_kernels : op.cpu_kernels[target_];
-    const bool replaced =
-        alternative && call.type_index == 0 && kernels[*alternative][kDense][kSmall].run != nullptr;
-    return {op, kernels[replaced ? int{*alternative} : call.type_index], target_};
+    return cpu_op(op, target_, call.type_index);
   }
 
   [[nodiscard]] sluice_status run(const Op &op, const Call &call) const {
@@ -63,15 +60,17 @@ class Executor {
   template <size_t Inputs, size_t Outputs>
   [[gnu::always_inline]] sluice_status dispatch(const Op &op, const Views<Inputs, Outputs> &views,
                                                 std::span<const float> parameters, auto expect) {
-    Call call;
-    const bool on_cpu = settings.device == nullptr;
-    const sluice_status status =
-        on_cpu ? accept_on_cpu<Outputs>(views, call, expect) : accept<Outputs>(views, call, expect);
-    if (status != SLUICE_OK || call.rows == 0) return status;
-    lengthen_rows(call, Inputs, Inputs + Outputs);
-    call.parameters = parameters;
-    if (on_cpu && run_if_small<Inputs + Outputs>(cpu_op(op, call), call)) return SLUICE_OK;
-    return run(op, call);
+    const TargetChoice target = settings.cpu_target();
+    ShortCall<Inputs, Outputs> call;
+    if (settings.device != nullptr || target.status() != SLUICE_OK || !call.accept(views, expect) ||
+        !is_small(call.output_bytes())) [[unlikely]] {
+      // A new one, so that this one can stay in registers.
+      Executor in_memory(&settings);
+      in_memory.alternative = alternative;
+      return in_memory.dispatch_in_full(op, views, parameters, expect);
+    }
+    call.run(cpu_op(op, target.index(), validation::type_index(*views.inputs[0])), parameters);
+    return SLUICE_OK;
   }
 
   const sluice_context &settings;
@@ -79,6 +78,31 @@ class Executor {
   DeviceMemory memory;
 
  private:
+  [[nodiscard]] bool is_small(int64_t bytes) const {
+    return bytes < kLongRowBytes ||
+           (bytes < kMediumBytes &&
+            static_cast<size_t>(bytes) < settings.cpu.streaming_threshold.value_or(SIZE_MAX));
+  }
+
+  [[nodiscard]] CpuOp cpu_op(const Op &op, size_t target, int type_index) const {
+    const CpuKernels &kernels =
+        settings.trial_kernels != nullptr ? *settings.trial_kernels : op.cpu_kernels[target];
+    const bool replaced =
+        alternative && type_index == 0 && kernels[*alternative][kDense][kSmall].run != nullptr;
+    return {op, kernels[replaced ? int{*alternative} : type_index], target};
+  }
+
+  template <size_t Inputs, size_t Outputs>
+  [[gnu::noinline]] sluice_status dispatch_in_full(const Op &op, Views<Inputs, Outputs> views,
+                                                   std::span<const float> parameters, auto expect) {
+    Call call;
+    const sluice_status status = accept<Outputs>(views, call, expect);
+    if (status != SLUICE_OK || call.rows == 0) return status;
+    lengthen_rows(call, Inputs, Inputs + Outputs);
+    call.parameters = parameters;
+    return run(op, call);
+  }
+
   size_t target_ = 0;
 };
 

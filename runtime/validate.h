@@ -55,9 +55,15 @@ inline int element_size(sluice_dtype dtype) {
   return dtype <= SLUICE_BF16 ? 2 : 1;
 }
 
+inline bool is_known(int dtype) { return SLUICE_F32 <= dtype && dtype <= SLUICE_FP8_E4M3; }
+
+// See Call::type_index.
+inline int type_index(const sluice_input &first) {
+  return first.dtype <= SLUICE_BF16 ? first.dtype - 1 : 0;
+}
+
 inline sluice_status check_fields(const auto &view) {
-  const int dtype = dtype_of(view);
-  if (dtype < SLUICE_F32 || dtype > SLUICE_FP8_E4M3) return SLUICE_ERROR_UNKNOWN_DTYPE;
+  if (!is_known(dtype_of(view))) return SLUICE_ERROR_UNKNOWN_DTYPE;
   if ((view.rows | view.cols) < 0) return SLUICE_ERROR_NEGATIVE_SHAPE;
   if ((view.row_stride | view.col_stride) < 0) return SLUICE_ERROR_NEGATIVE_STRIDE;
   return view.offset < 0 ? SLUICE_ERROR_NEGATIVE_OFFSET : SLUICE_OK;
@@ -147,7 +153,7 @@ template <size_t Elementwise, size_t Inputs, size_t Outputs>
   if (status != SLUICE_OK) return status;
 
   const sluice_input &first = *views.inputs[0];
-  call.type_index = first.dtype <= SLUICE_BF16 ? first.dtype - 1 : 0;
+  call.type_index = validation::type_index(first);
   call.batches = 1;
   call.rows = first.cols == 0 ? 0 : first.rows;
   call.cols = first.cols;

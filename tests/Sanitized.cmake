@@ -8,7 +8,7 @@ function(sluice_add_sanitized name sanitizers filter)
   add_executable(sluice_tests_${name} EXCLUDE_FROM_ALL ${SLUICE_RUNTIME_SOURCES} ${devices})
   target_link_libraries(sluice_tests_${name} PRIVATE sluice_suites -fsanitize=${sanitizers})
   target_compile_options(sluice_tests_${name} PRIVATE
-    -O1 -g -fopenmp -fno-rtti -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+    -O1 -g -fopenmp -fno-rtti -Wno-psabi -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   # Without address randomisation, which older sanitizers cannot map around.
   add_test(NAME sanitized.${name} COMMAND setarch -R "$<TARGET_FILE:sluice_tests_${name}>" --gtest_brief=1 "--gtest_filter=${filter}")
   set_tests_properties(sanitized.${name} PROPERTIES LABELS sanitized

@@ -25,6 +25,12 @@ TEST_P(Cpu, StreamingStoresAtEveryAlignment) {
       expect_same_as_dense_with(op, [&] { return view(300, 100, stride, 1, 0, kOnAPage); });
     }
     if (op.inputs < 2) continue;
+    for (const int64_t offset : {0, 3}) {
+      std::vector<View> views(op.operands());
+      std::ranges::generate(views, [&] { return view(300, 49, 49, 1, offset, kOnAPage); });
+      views[1] = view(300, 49, 1, 0);
+      expect_same_as_dense(op, views);
+    }
     std::vector<View> interleaved{view(2, 3000, 6000, 2), view(2, 3000, 6000, 2)};
     while (std::ssize(interleaved) < op.operands()) interleaved.push_back(view(2, 3000, 3001, 1));
     if (op.outputs == 2) {
@@ -51,16 +57,20 @@ TEST_P(Cpu, PointersNeedNoAlignment) {
 
 TEST_P(Cpu, NothingIsReadBetweenRows) {
   const int64_t page = sysconf(_SC_PAGESIZE) / type.size;
-  for (const int64_t cols : {1, 17, 64, 100}) {
-    // Each row ends where a page that faults begins.
-    Buffer x(type, 6 * page, Buffer::Guard::before);
-    Buffer y(type, 3 * cols);
-    for (const int64_t gap : {1, 3, 5}) {
-      ASSERT_EQ(mprotect(x.data + gap * page * type.size, page * type.size, PROT_NONE), 0);
+  constexpr int64_t kRows = 40;
+  Buffer x(type, 2 * kRows * page, Buffer::Guard::before);
+  Buffer y(type, kRows * 100);
+  for (int64_t gap = 1; gap < 2 * kRows; gap += 2)
+    ASSERT_EQ(mprotect(x.data + gap * page * type.size, page * type.size, PROT_NONE), 0);
+  for (const int64_t cols : {1, 3, 7, 17, 33, 64, 100}) {
+    for (const int64_t step : {0, 1, 2, 3, 4, 5}) {
+      // Each row starts or ends beside a page that faults.
+      for (const int64_t offset : {int64_t{0}, page - 1 - (cols - 1) * step}) {
+        const View rows{&x, kRows, cols, 2 * page, step, offset};
+        EXPECT_EQ(backend->run(silu(), {rows, {&y, kRows, cols, cols, 1, 0}}), SLUICE_OK);
+        EXPECT_EQ(backend->run(silu(), {rows, {&y, kRows, cols, 1, kRows, 0}}), SLUICE_OK);
+      }
     }
-    EXPECT_EQ(
-        backend->run(silu(), {{&x, 3, cols, 2 * page, 1, page - cols}, {&y, 3, cols, cols, 1, 0}}),
-        SLUICE_OK);
   }
 }
 

@@ -4,6 +4,9 @@
 #include <numeric>
 #include <thread>
 
+#include "testbed/gpu.h"
+#include "tests/random_layouts.h"
+
 namespace sluice::testing {
 namespace {
 
@@ -134,6 +137,32 @@ TEST_P(Layouts, RandomShapesAndStrides) {
       if (k < op.inputs && below(8) == 0) (below(2) == 0 ? row_stride : col_stride) = 0;
       views.push_back(view(rows, cols, row_stride, col_stride, below(40)));
     }
+    expect_same_as_dense(op, views);
+  }
+}
+
+// Enough elements for several blocks, with each operand of a kind that has a way of its own.
+TEST_P(Layouts, RandomMixturesOfBroadcastsTransposesAndPadding) {
+  const bool on_cpu = !is_gpu(std::get<0>(GetParam()));
+  for (int round = 0; round < (on_cpu ? 400 : 16); ++round) {
+    const Operation &op = operations()[round % operations().size()];
+    const auto [rows, cols] = random_shape(random);
+    std::vector<View> views;
+    for (int k = 0; k < op.operands(); ++k) {
+      const auto [row_stride, col_stride] = random_strides(rows, cols, k < op.inputs, random);
+      const auto guard = random() % 2 == 0 ? Buffer::Guard::before : Buffer::Guard::after;
+      views.push_back(view(rows, cols, row_stride, col_stride, 0, guard));
+    }
+    // Two inputs, two outputs or both may be pairs, either way round.
+    for (const int first : {0, 3}) {
+      if (first + 2 > (first == 0 ? op.inputs : op.operands()) || random() % 3 != 0) continue;
+      const int64_t row_stride = 2 * cols + (random() % 2 == 0 ? 0 : 5);
+      views[first] = views[first + 1] = {
+          &buffer((rows - 1) * row_stride + 2 * cols), rows, cols, row_stride, 2, 0};
+      ++views[first + random() % 2].offset;
+    }
+    const View &over = views[random() % op.inputs];
+    if (over.row_stride > 0 && over.col_stride > 0 && random() % 4 == 0) views.back() = over;
     expect_same_as_dense(op, views);
   }
 }

@@ -1,6 +1,10 @@
 #include "tests/learnable_test.h"
 
 #include <cmath>
+#include <deque>
+
+#include "testbed/gpu.h"
+#include "tests/random_layouts.h"
 
 namespace sluice::testing {
 namespace {
@@ -22,18 +26,7 @@ TEST_P(Learnable, ForwardHasTheBitsOfSwish) {
     for (size_t i = 0; i < wild.size(); ++i)
       call.x.set(static_cast<int64_t>(random() % call.x.count), wild[i]);
     ASSERT_EQ(call.forward(), SLUICE_OK) << shape;
-    for (const int64_t wanted : {int64_t{0}, call.channels() / 2, call.channels() - 1}) {
-      Bits inputs;
-      Bits outputs;
-      call.each([&](int64_t i, int64_t channel) {
-        if (channel != wanted || std::isnan(type.decode(call.x.get(i)))) return;
-        inputs.push_back(call.x.get(i));
-        outputs.push_back(call.result.get(i));
-      });
-      if (inputs.empty()) continue;
-      ASSERT_EQ(outputs, backend->evaluate(swish(call.beta_of(wanted)), type, {inputs})[0])
-          << shape;
-    }
+    call.expect_bits_of_swish();
   }
 }
 
@@ -57,9 +50,9 @@ TEST_P(Learnable, BothGradientsAreAccurate) {
 
 // Huge terms that cancel, so that any change in the order of the sums shows, even in doubles.
 TEST_P(Learnable, DbetaHasTheSameBitsInAnyLayout) {
-  const std::vector<LearnableShape> shapes{{137, 11, 1, 1}, {137, 11, 1, 11}, {138, 11, 3, 1},
-                                           {700, 1, 1, 1},  {20, 300, 1, 1},  {6, 300, 1, 300},
-                                           {40, 150, 2, 1}, {9, 8000, 1, 1}};
+  const std::vector<LearnableShape> shapes{
+      {137, 11, 1, 1},  {137, 11, 1, 11}, {138, 11, 3, 1}, {700, 1, 1, 1},   {20, 300, 1, 1},
+      {6, 300, 1, 300}, {40, 150, 2, 1},  {9, 8000, 1, 1}, {40, 300, 10, 1}, {900, 4, 3, 1}};
   for (const auto &[rows, cols, beta_rows, beta_cols, unused_row, unused_col] : shapes) {
     Bits dy = random_values(type, rows * cols, 0, random);
     for (int64_t col = 0; col < cols; ++col) {
@@ -91,6 +84,56 @@ TEST_P(Learnable, DbetaHasTheSameBitsInAnyLayout) {
           << rows << " x " << cols << " with beta " << beta_rows << " x " << beta_cols
           << " and strides " << row_stride << ", " << col_stride;
     }
+  }
+}
+
+// Each tensor has strides of its own, and the results must be those of dense copies.
+TEST_P(Learnable, RandomShapesAndStrides) {
+  const bool on_cpu = !is_gpu(std::get<0>(GetParam()));
+  for (int round = 0; round < (on_cpu ? 150 : 6); ++round) {
+    const auto [some_rows, cols] = random_shape(random);
+    const int64_t channels =
+        round % 3 == 0 ? 1 + static_cast<int64_t>(random() % some_rows) / (1 + round % 2 * 50) : 1;
+    const int64_t rows = some_rows / channels * channels;
+    LearnableCall dense(*backend, type, {rows, cols, channels, round % 3 == 1 ? cols : 1}, random);
+    std::deque<Buffer> buffers;
+    std::vector<View> views = dense.backward_views();
+    for (const int k : {0, 2, 3}) {
+      const auto [row_stride, col_stride] = random_strides(rows, cols, k == 2, random);
+      const View copy{
+          &buffers.emplace_back(type, (rows - 1) * row_stride + (cols - 1) * col_stride + 1),
+          rows,
+          cols,
+          row_stride,
+          col_stride,
+          0};
+      const auto place_of = [&](int64_t i) { return copy.index(i / cols, i % cols); };
+      // There and back, since a broadcast keeps only some of the values.
+      for (int64_t i = 0; i < rows * cols; ++i)
+        copy.buffer->set(place_of(i), views[k].buffer->get(i));
+      for (int64_t i = 0; i < rows * cols; ++i)
+        views[k].buffer->set(i, copy.buffer->get(place_of(i)));
+      views[k] = copy;
+    }
+    SCOPED_TRACE(::testing::Message() << dense.shape << " in round " << round);
+    const auto expect_same_result = [&] {
+      for (int64_t i = 0; i < rows * cols; ++i)
+        ASSERT_EQ(views[3].buffer->get(views[3].index(i / cols, i % cols)), dense.result.get(i))
+            << i;
+    };
+    check(dense.forward());
+    check(backend->run(learnable_swish(), {views[0], views[1], views[3]}));
+    expect_same_result();
+    dense.expect_bits_of_swish();
+
+    check(dense.backward());
+    dense.expect_accurate_dbeta();
+    Buffer dbeta(kF32, dense.dbeta.count);
+    views[4].buffer = &dbeta;
+    check(backend->run(learnable_swish_backward(), views));
+    expect_same_result();
+    for (int64_t channel = 0; channel < dense.channels(); ++channel)
+      ASSERT_EQ(dbeta.get(3 * channel), dense.dbeta.get(3 * channel)) << channel;
   }
 }
 

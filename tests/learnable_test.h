@@ -71,6 +71,21 @@ class LearnableCall {
     }
   }
 
+  // After forward(), on three of the channels.
+  void expect_bits_of_swish() const {
+    for (const int64_t wanted : {int64_t{0}, channels() / 2, channels() - 1}) {
+      Bits inputs;
+      Bits outputs;
+      each([&](int64_t i, int64_t channel) {
+        if (channel != wanted || std::isnan(x.type.decode(x.get(i)))) return;
+        inputs.push_back(x.get(i));
+        outputs.push_back(result.get(i));
+      });
+      if (inputs.empty()) continue;
+      ASSERT_EQ(outputs, backend_.evaluate(swish(beta_of(wanted)), x.type, {inputs})[0]) << shape;
+    }
+  }
+
   void expect_accurate_dbeta() const {
     std::vector<std::array<double, 2>> sums(channels());  // of the terms, and of their magnitudes
     each([&](int64_t i, int64_t channel) {

@@ -29,6 +29,12 @@ TEST_P(Threads, GiveTheSameBitsInAnyLayout) {
     expect_same_as_dense_with(op, [&] { return view(1, 170001, 0, 1); });
     expect_same_as_dense_with(op, [&] { return view(7, 19001, 19011, 1); });
     expect_same_as_dense_with(op, [&] { return view(1001, 99, 200, 2); });
+    // The first operand is transposed, and a second input has one value for each row.
+    std::vector<View> views{view(1500, 49, 1, 1500)};
+    while (std::ssize(views) < op.operands())
+      views.push_back(views.size() == 1 && op.inputs > 1 ? view(1500, 49, 1, 0)
+                                                         : view(1500, 49, 49, 1));
+    expect_same_as_dense(op, views);
   }
 }
 
@@ -45,7 +51,9 @@ TEST_P(Threads, DoNotChangeTheLearnableResults) {
   for (const LearnableShape &shape :
        {LearnableShape{1, 300001, 1, 1}, LearnableShape{2000, 100, 1, 100},
         LearnableShape{20, 9001, 1, 9001}, LearnableShape{9, 30000, 3, 1},
-        LearnableShape{600, 400, 200, 1}}) {
+        LearnableShape{600, 400, 200, 1}, LearnableShape{1, 70000, 1, 70000},
+        LearnableShape{400, 200, 1, 200}, LearnableShape{3000, 49, 1000, 1},
+        LearnableShape{30003, 4, 3, 1}}) {
     LearnableCall call(*backend, type, shape, random);
     const auto results = [&](int threads) {
       int64_t tasks = 0;

@@ -1,133 +1,175 @@
+// The kernels add each element's term to a double in a small patch, which has a place for each row
+// of a cycle and each column. Which terms share a place, and in what order, follows from the shape.
+// Threads and strides only choose how much of the patch is worked on at a time.
 #include "runtime/cpu/channel_sums.h"
 
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/cpu/cycles.h"
+
 namespace sluice {
 namespace {
 
-constexpr int64_t kStrip = 256;         // columns whose sums are kept at once
-constexpr int64_t kFold = 128;          // sums that one channel's rows are folded into
-constexpr int64_t kPartialSums = 1280;  // 10 KiB of stack
-constexpr int64_t kMostParts = 64;
-constexpr int64_t kManyGroups = 16;
+// A row that belongs to one channel and is wider than kWidestUnfolded is folded into kFold places.
+constexpr int64_t kWidestUnfolded = 256;
+constexpr int64_t kFold = 128;
+constexpr int64_t kFoldedRows = kCycleElements / kFold;
+constexpr int64_t kLongRow = 4096;  // which is best read from end to end, unless it is transposed
 
-// Channels are taken in groups: a strip of columns, or a single row's channel. Where there are too
-// few groups to occupy the threads, each is cut into parts.
+// The terms are cut into parts, which threads can share even if there are few channels.
+constexpr int64_t kMostParts = 64;
+constexpr int64_t kPartialSums = 512;
+constexpr int64_t kTermsForEachPlace = 16;  // at least, to repay clearing it and adding it up
+
+constexpr int64_t kNarrowestStrip = 32;
+constexpr int kStagingBytes = 6 << 10;
+
+using Patch = std::array<double, kCycleElements>;
+
+void store_dbeta(const Call &call, int64_t channel, float sum) {
+  // One of its two strides is 0.
+  std::memcpy(pointer_to(call.operand_at(kDbeta, channel, channel)), &sum, sizeof sum);
+}
+
 class ChannelSums {
  public:
-  ChannelSums(CpuOp op, const Call &call, Channels channels)
+  ChannelSums(const CpuOp &op, const Call &call, Channels channels)
       : op_(op),
         call_(call),
         channels_(channels),
-        width_(channels.by_col ? std::min(kStrip, channels.count) : 1) {}
+        period_(channels.by_col ? 1 : channels.count),
+        folds_(!channels.by_col && call.cols > kWidestUnfolded),
+        width_(folds_ ? kFold : call.cols),
+        cycles_(call, folds_ && period_ == 1 ? kFoldedRows
+                                             : period_ * periods_in_cycle(period_, call.cols)),
+        parts_(std::max<int64_t>(
+            1, std::min({kMostParts, kPartialSums / channels.count, call.elements() / kTaskElements,
+                         call.elements() / (cycles_.rows() * width_ * kTermsForEachPlace)}))) {}
 
   void run(const CpuSettings &settings) const {
-    const int64_t groups = divide_up(channels_.count, width_);
-    const int64_t most_parts =
-        groups >= kManyGroups ? 1 : std::min(kMostParts, kPartialSums / width_);
-    const int64_t parts =
-        std::clamp<int64_t>(call_.elements() / groups / kTaskElements, 1, most_parts);
-    if (parts == 1) {
-      settings.for_ranges(groups, call_.elements(), [&](int64_t begin, int64_t end) {
-        alignas(kCacheLine) std::array<double, kStrip> sums;
-        for (int64_t group = begin; group < end; ++group) {
-          sum_part(group, 0, 1, sums.data());
-          store(group, 1, sums.data());
+    const int64_t group = channels_in_group(settings.threads);
+    const int64_t groups = divide_up(channels_.count, group);
+    std::array<double, kPartialSums> partial;
+    settings.for_ranges(parts_ * groups, call_.elements(), [&](int64_t begin, int64_t end) {
+      alignas(kCacheLine) Patch patch;
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t part = task / groups;
+        const int64_t first = task % groups * group;
+        const int64_t count = std::min(group, channels_.count - first);
+        sum(part, first, count, patch);
+        if (parts_ == 1) {
+          store(first, count, patch.data());
+        } else {
+          std::copy_n(patch.begin(), count, &partial[part * channels_.count + first]);
         }
-      });
-      return;
-    }
-    alignas(kCacheLine) std::array<double, kPartialSums> sums;
-    for (int64_t group = 0; group < groups; ++group) {
-      settings.for_each(parts,
-                        [&](int64_t part) { sum_part(group, part, parts, &sums[part * width_]); });
-      store(group, parts, sums.data());
-    }
+      }
+    });
+    if (parts_ == 1) return;
+    op_.movers().add_up_columns(partial.data(), parts_, channels_.count);
+    store(0, channels_.count, partial.data());
   }
 
  private:
-  void sum_part(int64_t group, int64_t part, int64_t parts, double *sums) const {
+  [[nodiscard]] int64_t channels_in_group(int threads) const {
     if (channels_.by_col) {
-      const int64_t first = group * width_;
-      const int64_t row = call_.rows * part / parts;
-      std::fill_n(sums, width_, 0.0);
-      add_rows(call_.operands_at(row, first), call_.rows * (part + 1) / parts - row,
-               std::min(width_, channels_.count - first), sums);
-    } else {
-      *sums = sum_of_channel(group, part, parts);
+      const int64_t shares =
+          divide_up(std::min<int64_t>(threads, call_.elements() / kTaskElements + 1), parts_);
+      return std::min(divide_up(channels_.count, shares * kNarrowestStrip) * kNarrowestStrip,
+                      kCycleElements);
+    }
+    if (cycles_.rows() > period_) return period_;
+    return std::min(rows_that_fill(kCycleElements, width_, kFold),
+                    folds_ ? divide_up(period_ * parts_, threads) : period_);
+  }
+
+  // Leaves the sums of one part of some channels at the start of the patch.
+  void sum(int64_t part, int64_t first, int64_t count, Patch &patch) const {
+    // Their places, among those of a whole cycle.
+    Region places{0, cycles_.rows(), 0, width_};
+    if (channels_.by_col) {
+      places.col = first;
+      places.cols = count;
+    } else if (cycles_.rows() == period_) {
+      places.row = first;
+      places.rows = count;
+    }
+    std::fill_n(patch.begin(), places.rows * places.cols, 0.0);
+
+    // A part has a share of the cycles, or of the columns if the cycles are few.
+    int64_t begin = cycles_.count() * part / parts_;
+    int64_t end = cycles_.count() * (part + 1) / parts_;
+    Region terms = places;
+    if (folds_) terms.cols = call_.cols;
+    if (folds_ && cycles_.count() < 4 * parts_) {
+      const int64_t pieces = divide_up(call_.cols, kFold);
+      terms.col = pieces * part / parts_ * kFold;
+      terms.cols = std::min(pieces * (part + 1) / parts_ * kFold, call_.cols) - terms.col;
+      begin = 0;
+      end = cycles_.count();
+    }
+    cycles_.for_each(begin, end, [&](Call &cycles) {
+      cycles.operands = cycles.operands_at(terms.row, terms.col);
+      cycles.rows = std::min(cycles.rows, terms.rows);
+      cycles.cols = terms.cols;
+      cycles.operands[kDbeta] = {reinterpret_cast<uintptr_t>(patch.data()), places.cols, 1, 0};
+      cycles.sizes[kDbeta] = sizeof(double);
+      if (folds_) return add_folded(cycles);
+      run_here(op_, cycles, kSmall, kStagingBytes);
+    });
+
+    if (!channels_.by_col) op_.movers().add_up_rows(patch.data(), places.rows, places.cols);
+    op_.movers().add_up_columns(patch.data(), channels_.by_col ? places.rows : places.rows / count,
+                                count);
+  }
+
+  void add_folded(const Call &cycles) const {
+    const bool is_dense = cycles.operands[kX].col_stride <= 1 &&
+                          cycles.operands[kDy].col_stride <= 1 &&
+                          cycles.operands[kDx].col_stride == 1;
+    const int64_t band = is_dense && cycles.cols >= kLongRow ? 1 : cycles.rows;
+    const int64_t whole = cycles.cols / kFold;
+    Call pieces = cycles;
+    pieces.rows = band;
+    for (int64_t cycle = 0; cycle < cycles.batches; ++cycle) {
+      for (int64_t row = 0; row < cycles.rows; row += band) {
+        const auto add = [&](int64_t first, int64_t count, int64_t cols) {
+          if (count == 0 || cols == 0) return;
+          for (int i = 0; i < kDbeta; ++i) {
+            pieces.operands[i] = cycles.operand_at(i, row, first * kFold, cycle);
+            pieces.operands[i].batch_stride = kFold * cycles.operands[i].col_stride;
+          }
+          pieces.operands[kDbeta] = cycles.operand_at(kDbeta, row, 0);
+          pieces.batches = count;
+          pieces.cols = cols;
+          run_here(op_, pieces, kSmall, kStagingBytes);
+        };
+        add(0, whole, kFold);
+        add(whole, 1, cycles.cols % kFold);
+      }
     }
   }
 
-  [[nodiscard]] double sum_of_channel(int64_t channel, int64_t part, int64_t parts) const {
-    // A channel has one row in each batch, or else every row.
-    const bool is_only = channels_.count == 1;
-    int64_t rows = is_only ? call_.rows : call_.batches;
-    int64_t cols = call_.cols;
-    int64_t row = 0;
-    int64_t col = 0;
-    if (rows >= parts) {
-      row = rows * part / parts;
-      rows = rows * (part + 1) / parts - row;
-    } else {
-      const int64_t share = divide_up(cols, parts * kFold) * kFold;
-      col = std::min(cols, share * part);
-      cols = std::min(cols - col, share);
-    }
-
-    alignas(kCacheLine) std::array<double, kFold> folded{};
-    const auto start = [&](int64_t down, int64_t across) {
-      Operands operands = is_only ? call_.operands_at(row + down, col + across)
-                                  : call_.operands_at(channel, col + across, row + down);
-      for (int i = 0; i < kDbeta && !is_only; ++i)
-        operands[i].row_stride = operands[i].batch_stride;
-      return operands;
-    };
-    const int64_t whole = cols / kFold;
-    for (int64_t down = 0; down < rows && whole > 0; ++down) {
-      Operands pieces = start(down, 0);
-      for (int i = 0; i < kDbeta; ++i) pieces[i].row_stride = kFold * pieces[i].col_stride;
-      add_rows(pieces, whole, kFold, folded.data());
-    }
-    add_rows(start(0, whole * kFold), rows, cols % kFold, folded.data());
-
-    std::array<double, 4> chains{};
-    for (int64_t i = 0; i < std::min(cols, kFold); ++i) chains[i % 4] += folded[i];
-    return (chains[0] + chains[1]) + (chains[2] + chains[3]);
+  void store(int64_t first, int64_t count, const double *sums) const {
+    for (int64_t i = 0; i < count; ++i) store_dbeta(call_, first + i, static_cast<float>(sums[i]));
   }
 
-  // Runs the op on some rows, adding each column's terms to its place in `sums`.
-  void add_rows(const Operands &operands, int64_t rows, int64_t cols, double *sums) const {
-    if (rows == 0 || cols == 0) return;
-    Call block = call_;
-    block.operands = operands;
-    block.operands[kDbeta] = {reinterpret_cast<uintptr_t>(sums), 0, 1, 0};
-    block.sizes[kDbeta] = sizeof(double);
-    run_region(op_, block, {0, rows, 0, cols});
-  }
-
-  void store(int64_t group, int64_t parts, const double *sums) const {
-    for (int64_t i = 0; i < width_ && group * width_ + i < channels_.count; ++i) {
-      double total = 0;
-      for (int64_t part = 0; part < parts; ++part) total += sums[part * width_ + i];
-      const int64_t channel = group * width_ + i;
-      const auto rounded = static_cast<float>(total);
-      // One of dbeta's two strides is 0.
-      std::memcpy(pointer_to(call_.operand_at(kDbeta, channel, channel)), &rounded, sizeof rounded);
-    }
-  }
-
-  CpuOp op_;
+  const CpuOp &op_;
   const Call &call_;
   Channels channels_;
-  int64_t width_;  // channels in a group
+  int64_t period_;  // rows, after which the betas start again
+  bool folds_;
+  int64_t width_;  // places for each row of a cycle
+  Cycles cycles_;
+  int64_t parts_;
 };
 
 }  // namespace
 
-void sum_channels_on_cpu(CpuOp op, const Call &call, Channels channels,
+void sum_channels_on_cpu(const CpuOp &op, const Call &call, Channels channels,
                          const CpuSettings &settings) {
-  ChannelSums(op, call, channels).run(settings);
+  if (call.elements() > 0) return ChannelSums(op, call, channels).run(settings);
+  for (int64_t channel = 0; channel < channels.count; ++channel) store_dbeta(call, channel, 0);
 }
 
 }  // namespace sluice

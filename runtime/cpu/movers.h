@@ -1,6 +1,7 @@
-// Loops that only move or compare bits, compiled for the registers of each target.
+// Loops that only move, compare or add up values, compiled for the registers of each target.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -8,10 +9,32 @@
 
 namespace sluice {
 
+// Rows and columns of elements of `size` bytes.
+struct Extent {
+  int64_t rows, cols;
+  int size;
+  bool may_read_gaps = false;  // between the elements of a row
+};
+
+// How far `gather` may write beyond the end of its result.
+inline constexpr int kGatherSlack = 2 * kCacheLine;
+
+// None writes between a view's elements, or reads between its rows.
 struct Movers {
+  // For elements of up to 4 bytes, or of any size if both column strides are 1.
+  void (*copy)(const Operand &to, const Operand &from, const Extent &extent);
+  // The same, into consecutive elements of aligned scratch memory.
+  void (*gather)(uint64_t to, const Operand &from, const Extent &extent);
+  // Stores two runs of consecutive elements in turn, as rows of pairs.
+  void (*interleave)(const Operand &to, uint64_t first, uint64_t second, const Extent &extent);
   // The bits of the largest magnitude, where NaN is largest of all. `count` is a multiple of
   // kSmallestGroup.
   uint32_t (*largest_magnitude)(const float *values, int64_t count);
+  // Replaces the first `rows` terms with the totals of as many consecutive rows. The order of the
+  // additions depends on `cols` alone.
+  void (*add_up_rows)(double *terms, int64_t rows, int64_t cols);
+  // Replaces the first row with the columns' totals, in an order that depends on `rows` alone.
+  void (*add_up_columns)(double *terms, int64_t rows, int64_t cols);
 };
 
 namespace movers {

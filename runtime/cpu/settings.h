@@ -23,14 +23,14 @@ struct CpuSettings {
   template <typename Task>
   void for_each(int64_t count, Task task) const {
     if (threads == 1 || count == 1) {
-      for (int64_t index = 0; index < count; ++index) task(index);
+      for (int64_t index = 0; index < count; ++index) run(task, index);
       return;
     }
     // A worker's own mode could round or flush its share differently.
     auto in_callers_mode = [&task, callers = float_mode()](int64_t index) {
       const uint64_t workers = float_mode();
       if (workers != callers) set_float_mode(callers);
-      task(index);
+      run(task, index);
       if (workers != callers) set_float_mode(workers);
     };
     parallel_for(
@@ -48,6 +48,10 @@ struct CpuSettings {
         std::clamp<int64_t>(elements / kTaskElements, 1, std::min<int64_t>(threads, count));
     for_each(tasks, [&](int64_t i) { task(count * i / tasks, count * (i + 1) / tasks); });
   }
+
+ private:
+  // Inlined, a task's buffers would take the stack twice when the pool runs it on this thread.
+  [[gnu::noinline]] static void run(auto &task, int64_t index) { task(index); }
 };
 
 }  // namespace sluice

@@ -1,110 +1,218 @@
 #include "runtime/cpu/staging.h"
 
 #include <algorithm>
-#include <cstddef>
+#include <bit>
 #include <cstring>
+
+#include "runtime/cpu/tiles.h"
 
 namespace sluice {
 namespace {
 
-constexpr int64_t kBatch = 128;  // a multiple of every edge kernel's tile
+constexpr int64_t kGranule = 64;  // elements, so that each copy is whole cache lines
 
-template <size_t Size>
-void copy_strided(Run to, Run from, int64_t count) {
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i) {
-    std::memcpy(to.data + i * to.stride * Size, from.data + i * from.stride * Size, Size);
-  }
-}
+// The elements that are copied together. Where rows are joined, a block may begin and end inside
+// one.
+struct Block {
+  std::array<Region, 3> pieces;
+  int piece_count;
+  int64_t rows, cols;  // as the kernels see it
+};
 
-void add_doubles(Run to, const std::byte *from, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    double term = 0;
-    std::memcpy(&term, from + i * sizeof term, sizeof term);
-    reinterpret_cast<double *>(to.data)[i * to.stride] += term;
-  }
-}
+// What tells one block of an input from another.
+struct Source {
+  uint64_t address;
+  int64_t first_cols, elements;
 
-// A place in a region, which is walked row by row.
-struct Cursor {
-  int64_t row = 0, col = 0;
+  bool operator==(const Source &) const = default;
 };
 
 class Stage {
  public:
-  Stage(CpuOp op, const Call &call, const Region &region)
-      : kernel_(op.variants[kDense][kEdge]),
-        summed_(op.op.sums_last_output ? call.operand_count - 1 : -1),
-        call_(call),
-        region_(region) {}
+  Stage(const CpuOp &op, const Call &call, const Plan &plan, Role role, int stack_bytes)
+      : op_(op), movers_(op.movers()), call_(call), plan_(plan), role_(role), staged_call_(call) {
+    int element_bytes = 0;
+    for (int i = 0; i < call.operand_count; ++i) {
+      if (!plan.stages(i)) continue;
+      element_bytes += call.sizes[i];
+      repeats_in_batches_ &= call.operands[i].batch_stride == 0;
+      has_periodic_input_ |= call.operands[i].row_stride == 0 && call.rows > 1;
+      // Copies of the outputs are read straight back.
+      if (i >= call.inputs) role_ = kSmall;
+    }
+    capacity_ =
+        std::min(int64_t{stack_bytes / element_bytes}, call.rows * call.cols + kGranule - 1) &
+        -kGranule;
+    bytes_ = capacity_ * element_bytes + int64_t{kGatherSlack} * std::popcount(plan.staged);
+  }
 
-  void run() {
-    Operands staged;
+  [[gnu::noinline]] void run() {
+    auto next = reinterpret_cast<uintptr_t>(__builtin_alloca(bytes_ + kCacheLine));
+    next += -next % kCacheLine;
     for (int i = 0; i < call_.operand_count; ++i) {
-      staged[i] = {reinterpret_cast<uintptr_t>(buffers_[i].data()), 0, 1, 0};
+      if (!plan_.stages(i)) continue;
+      staged_call_.operands[i] = {next, 0, 1, 0};
+      sources_[i].elements = 0;
+      next += capacity_ * call_.sizes[i] + kGatherSlack;
     }
-    Cursor cursor;
-    for (int64_t left = region_.rows * region_.cols; left > 0; left -= kBatch) {
-      const int64_t count = std::min(left, kBatch);
-      const int64_t padded = (count + kernel_.tile - 1) & -int64_t{kernel_.tile};
-      for (int i = 0; i < call_.inputs && padded > count; ++i) {
-        std::memset(buffers_[i].data() + count * call_.sizes[i], 0,
-                    (padded - count) * call_.sizes[i]);
-      }
-      if (summed_ >= 0) std::memset(buffers_[summed_].data(), 0, padded * sizeof(double));
-      transfer(cursor, count, /*inwards=*/true);
-      kernel_.run(staged.data(), static_cast<int32_t>(padded), 1, call_.parameters.data());
-      cursor = transfer(cursor, count, /*inwards=*/false);
-    }
+    if (plan_.joins_rows) return run_joined();
+    run_apart();
   }
 
  private:
-  // Copies `count` elements of every input in, or of every output out.
-  Cursor transfer(Cursor cursor, int64_t count, bool inwards) {
-    const int first = inwards ? 0 : call_.inputs;
-    const int end = inwards ? call_.inputs : call_.operand_count;
-    for (int64_t done = 0; done < count;) {
-      const int64_t length = std::min(count - done, region_.cols - cursor.col);
-      for (int i = first; i < end; ++i) {
-        const Operand operand =
-            call_.operand_at(i, region_.row + cursor.row, region_.col + cursor.col);
-        const Run memory{pointer_to(operand), operand.col_stride};
-        const Run buffer{buffers_[i].data() + done * call_.sizes[i], 1};
-        if (i == summed_) {
-          add_doubles(memory, buffer.data, length);
-        } else {
-          copy(inwards ? buffer : memory, inwards ? memory : buffer, length, call_.sizes[i]);
-        }
+  void run_joined() {
+    const int64_t cols = call_.cols;
+    const int64_t tile = op_.variants[plan_.layout][role_].tile;
+    // In blocks of whole rows, an input that is the same in every row is copied only once.
+    const int64_t in_rows = rows_that_fill(capacity_, cols, std::max(tile, kGranule)) * cols;
+    const bool by_rows =
+        in_rows > 0 && (has_periodic_input_ || plan_.transposes || (in_rows & (tile - 1)) == 0);
+    const int64_t length = by_rows ? in_rows : whole_tiles(capacity_);
+
+    int64_t row = 0;
+    int64_t col = 0;
+    for (int64_t left = call_.rows * cols; left > 0; left -= length) {
+      Block block;
+      block.piece_count = 0;
+      block.rows = 1;
+      block.cols = std::min(left, length);
+      for (int64_t missing = block.cols; missing > 0;) {
+        Region &piece = block.pieces[block.piece_count++];
+        piece = {row, col == 0 ? std::max<int64_t>(missing / cols, 1) : 1, col,
+                 std::min(missing, cols - col)};
+        missing -= piece.rows * piece.cols;
+        col += piece.cols;
+        if (col == cols) row += piece.rows, col = 0;
       }
-      done += length;
-      cursor.col += length;
-      if (cursor.col == region_.cols) cursor = {cursor.row + 1, 0};
+      run_block(block);
     }
-    return cursor;
   }
 
-  alignas(
-      kCacheLine) std::array<std::array<std::byte, kBatch * sizeof(double)>, kMaxOperands> buffers_;
-  const CpuKernel &kernel_;
-  int summed_;  // the operand, or -1
+  void run_apart() {
+    int64_t width = call_.cols <= capacity_ ? call_.cols : whole_tiles(capacity_);
+    int64_t height = capacity_ / width;
+    if (plan_.transposes) {
+      // Each column of a block is two cache lines, or one if that leaves the rows too short.
+      height = kCacheLine / call_.sizes[0];
+      if (capacity_ >= 2 * height * 128) height *= 2;
+      height = std::min(height, call_.rows);
+      width = whole_tiles(capacity_ / height);
+    }
+    const auto run_at = [&](int64_t row, int64_t col) {
+      Block block;
+      block.piece_count = 1;
+      block.rows = std::min(height, call_.rows - row);
+      block.cols = std::min(width, call_.cols - col);
+      block.pieces[0] = {row, block.rows, col, block.cols};
+      run_block(block);
+    };
+    for (int64_t row = 0; row < call_.rows; row += height) {
+      for (int64_t col = 0; col < call_.cols; col += width) run_at(row, col);
+    }
+  }
+
+  [[nodiscard]] int64_t whole_tiles(int64_t count) const {
+    const int64_t tile = op_.variants[plan_.layout][role_].tile;
+    return count & -std::min<int64_t>(tile, static_cast<int64_t>(std::bit_floor<uint64_t>(count)));
+  }
+
+  void run_block(const Block &block) {
+    // If the copies serve every batch, the kernels take the batches as their rows.
+    const bool at_once = block.rows == 1 && repeats_in_batches_;
+    staged_call_.rows = at_once ? call_.batches : block.rows;
+    staged_call_.cols = block.cols;
+    for (int64_t batch = 0; batch < (at_once ? 1 : call_.batches); ++batch) {
+      for (int i = 0; i < call_.operand_count; ++i) {
+        Operand &seen = staged_call_.operands[i];
+        if (plan_.stages(i)) {
+          seen.row_stride = at_once ? 0 : block.cols;
+          if (i < call_.inputs) gather(i, block, batch);
+        } else {
+          seen.address = start_of(i, block.pieces[0], batch).address;
+          seen.row_stride = at_once ? seen.batch_stride : call_.operands[i].row_stride;
+        }
+      }
+      run_tiles(op_, plan_.layout, staged_call_, role_);
+      if (plan_.staged >> call_.inputs != 0) scatter(block, batch);
+    }
+  }
+
+  void gather(int input, const Block &block, int64_t batch) {
+    const Source source{start_of(input, block.pieces[0], batch).address, block.pieces[0].cols,
+                        block.rows * block.cols};
+    if (sources_[input] == source) return;
+    sources_[input] = source;
+    // What lies between a view's rows must not be read, unless it is more of the view.
+    const Operand &view = call_.operands[input];
+    const bool may_read_gaps =
+        !call_.is_transposed || (view.row_stride == 1 && call_.rows >= view.col_stride);
+    each_piece(input, block, [&](const Region &piece, Extent extent, int64_t offset) {
+      extent.may_read_gaps = may_read_gaps;
+      movers_.gather(copy_of(input) + offset, start_of(input, piece, batch), extent);
+    });
+  }
+
+  void scatter(const Block &block, int64_t batch) const {
+    const int last = call_.operand_count - 1;
+    for (const auto [first, second] : {std::array{call_.inputs, last}, {last, call_.inputs}}) {
+      if (!are_paired(call_, first, second)) continue;
+      return each_piece(first, block, [&](const Region &piece, const Extent &extent, int64_t at) {
+        movers_.interleave(start_of(first, piece, batch), copy_of(first) + at, copy_of(second) + at,
+                           extent);
+      });
+    }
+    for (int output = call_.inputs; output <= last; ++output) {
+      if (!plan_.stages(output)) continue;
+      each_piece(output, block, [&](const Region &piece, const Extent &extent, int64_t offset) {
+        movers_.copy(start_of(output, piece, batch), {copy_of(output) + offset, piece.cols, 1, 0},
+                     extent);
+      });
+    }
+  }
+
+  // Calls `visit(piece, extent, offset)`, with the offset in bytes into the operand's copy.
+  void each_piece(int operand, const Block &block, auto visit) const {
+    const int size = call_.sizes[operand];
+    int64_t offset = 0;
+    for (const Region &piece : std::span(block.pieces).first(block.piece_count)) {
+      visit(piece, Extent{piece.rows, piece.cols, size}, offset);
+      offset += piece.rows * piece.cols * size;
+    }
+  }
+
+  [[nodiscard]] Operand start_of(int operand, const Region &piece, int64_t batch) const {
+    return call_.operand_at(operand, piece.row, piece.col, batch);
+  }
+
+  [[nodiscard]] uint64_t copy_of(int operand) const {
+    return staged_call_.operands[operand].address;
+  }
+
+  const CpuOp &op_;
+  const Movers &movers_;
   const Call &call_;
-  const Region &region_;
+  Plan plan_;
+  Role role_;
+  Call staged_call_;                          // the current block, as the kernels see it
+  std::array<Source, kMaxOperands> sources_;  // of what each input's copy holds
+  int64_t capacity_;                          // of a copy, in elements
+  int64_t bytes_;                             // of them all
+  bool repeats_in_batches_ = true;
+  bool has_periodic_input_ = false;
 };
 
 }  // namespace
 
 void copy(Run to, Run from, int64_t count, int size) {
-  if (to.stride == 1 && from.stride == 1) {
-    std::memcpy(to.data, from.data, count * size);
-  } else if (size == 4) {
-    copy_strided<4>(to, from, count);
-  } else if (size == 2) {
-    copy_strided<2>(to, from, count);
-  } else {
-    copy_strided<1>(to, from, count);
-  }
+  if (to.stride == 1 && from.stride == 1)
+    return void(std::memcpy(to.data, from.data, count * size));
+  movers::portable.copy({reinterpret_cast<uintptr_t>(to.data), 0, to.stride, 0},
+                        {reinterpret_cast<uintptr_t>(from.data), 0, from.stride, 0},
+                        {1, count, size});
 }
 
-void run_staged(CpuOp op, const Call &call, const Region &region) { Stage(op, call, region).run(); }
+void run_staged(const CpuOp &op, const Call &call, const Plan &plan, Role role, int stack_bytes) {
+  Stage(op, call, plan, role, stack_bytes).run();
+}
 
 }  // namespace sluice

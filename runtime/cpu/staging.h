@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/cpu/run.h"
+#include "runtime/cpu/plan.h"
 
 namespace sluice {
 
@@ -11,7 +11,7 @@ struct Run {
 
 void copy(Run to, Run from, int64_t count, int size);
 
-// Runs a dense kernel on a region of any strides and width, by copying it through the stack.
-void run_staged(CpuOp op, const Call &call, const Region &region);
+// Runs a call in blocks, for which the plan's operands are copied through that much of the stack.
+void run_staged(const CpuOp &op, const Call &call, const Plan &plan, Role role, int stack_bytes);
 
 }  // namespace sluice

@@ -1,4 +1,5 @@
 #include "runtime/beta.h"
+#include "runtime/cpu/cycles.h"
 #include "runtime/dispatch.h"
 
 sluice_status sluice_learnable_swish(const sluice_context *context, sluice_input x,
@@ -12,6 +13,12 @@ sluice_status sluice_learnable_swish(const sluice_context *context, sluice_input
       });
   if (status != SLUICE_OK || call.rows == 0) return status;
   split_into_batches(call, beta);
-  lengthen_rows(call, call.inputs, call.operand_count);
-  return executor.run(ops::learnable_swish, call);
+  const auto run = [&](Call &part) {
+    lengthen_rows(part, part.inputs, part.operand_count);
+    return executor.run(ops::learnable_swish, part);
+  };
+  if (executor.settings.device != nullptr || call.batches == 1) return run(call);
+  const Cycles cycles(call, call.rows * periods_in_cycle(call.rows, call.cols));
+  cycles.for_each(0, cycles.count(), run);
+  return SLUICE_OK;
 }

@@ -1,3 +1,3 @@
-#include "runtime/cpu/movers/loops.h"
+#include "runtime/cpu/movers/table.h"
 
 constinit const sluice::Movers sluice::movers::avx512 = kMovers<64>;

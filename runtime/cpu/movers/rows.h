@@ -1,0 +1,118 @@
+// Movers that go along rows.
+#pragma once
+
+#include "runtime/cpu/movers/vector.h"
+
+namespace sluice::movers {
+
+template <int Width>
+static void copy_rows(Rows to, Rows from, int64_t rows, int64_t bytes) {
+  if constexpr (Width > 1) {
+    if (bytes < Width) return copy_rows<Width / 2>(to, from, rows, bytes);
+  }
+  const auto move = [&](int64_t at) { std::memcpy(to.data + at, from.data + at, Width); };
+  const auto each_row = [&](auto copy_row) {
+#pragma GCC unroll 2
+    for (; rows > 0; --rows, to.data += to.row_stride, from.data += from.row_stride) copy_row();
+  };
+  if (bytes == Width) return each_row([&] { move(0); });
+  if (bytes <= int64_t{2} * Width) return each_row([&] { move(0), move(bytes - Width); });
+  if constexpr (Width >= kBlockBytes) each_row([&] { in_pieces(bytes, Width, move); });
+}
+
+template <typename T>
+static void copy_elements(Rows to, Rows from, int64_t rows, int64_t cols) {
+  for (; rows > 0; --rows, to.data += to.row_stride, from.data += from.row_stride) {
+#pragma GCC unroll 4
+    for (int64_t col = 0; col < cols; ++col)
+      store(to.data + col * to.col_stride, load<T>(from.data + col * from.col_stride));
+  }
+}
+
+// Adds every Step-th lane of register `Next` to those already picked from the registers before it.
+template <int Lanes, int Step, int Next>
+static constexpr int pick_from(int lane) {
+  if (lane * Step / Lanes == Next) return Lanes + lane * Step % Lanes;
+  return Next == 1 ? lane * Step % Lanes : lane;
+}
+
+// Copies rows of stride Step, and of more elements than a register holds, into dense ones.
+template <typename T, int Width, int Step>
+static void copy_every_nth(Rows to, Rows from, int64_t rows, int64_t cols) {
+  using V = Vector<T, Width>;
+  constexpr int kLanes = Width / sizeof(T);
+  for (; rows > 0; --rows, to.data += to.row_stride, from.data += from.row_stride) {
+    // The loads end with a gap, so they cannot take the row's last element.
+    in_pieces(cols - 1, kLanes, [&](int64_t col) {
+      const std::byte *source = from.data + col * Step * sizeof(T);
+      V picked = load<V>(source);
+      unrolled<Step - 1>([&](auto index) {
+        constexpr int kNext = index + 1;
+        picked = shuffle<pick_from<kLanes, Step, kNext>>(picked, load<V>(source + kNext * sizeof(V)));
+      });
+      store(to.data + col * sizeof(T), picked);
+    });
+    store(to.data + (cols - 1) * sizeof(T), load<T>(from.data + (cols - 1) * Step * sizeof(T)));
+  }
+}
+
+template <typename T, int Width>
+static void interleave_rows(Rows to, std::byte *first, std::byte *second, int64_t rows,
+                            int64_t cols) {
+  using V = Vector<T, Width>;
+  constexpr int kLanes = Width / sizeof(T);
+  if constexpr (kLanes > 2) {
+    if (cols < kLanes) return interleave_rows<T, Width / 2>(to, first, second, rows, cols);
+  } else if (cols < kLanes) {
+    copy_elements<T>(to, {first, sizeof(T), 0}, rows, 1);
+    return copy_elements<T>({to.data + sizeof(T), to.row_stride, 0}, {second, sizeof(T), 0}, rows,
+                            1);
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    in_pieces(cols, kLanes, [&](int64_t col) {
+      const V a = load<V>(first + (row * cols + col) * sizeof(T));
+      const V b = load<V>(second + (row * cols + col) * sizeof(T));
+      unrolled<2>([&](auto half) {
+        store(to.data + row * to.row_stride + 2 * col * sizeof(T) + half * Width,
+              shuffle<zip<kLanes, kLanes, half>>(a, b));
+      });
+    });
+  }
+}
+
+// Repeats the one value of each row `cols` times. A row's stores run on into the next row's place.
+template <typename T, int Width>
+static void expand_rows(std::byte *to, Rows from, int64_t rows, int64_t cols) {
+  using V = Vector<T, Width>;
+  const int64_t bytes = cols * sizeof(T);
+  if constexpr (Width > kBlockBytes) {
+    if (bytes <= Width / 2) return expand_rows<T, Width / 2>(to, from, rows, cols);
+  }
+  const auto value_of = [&](int64_t row) {
+    return V{} + load<T>(from.data + row * from.row_stride);
+  };
+  if (bytes <= Width) {
+#pragma GCC unroll 4
+    for (int64_t row = 0; row < rows; ++row) store(to + row * bytes, value_of(row));
+    return;
+  }
+  // Stores that straddle cache lines take twice as long, so two rows share the register between
+  // them.
+  using Index = Vector<std::make_signed_t<T>, Width>;
+  Index lanes;
+  unrolled<Width / sizeof(T)>([&](auto lane) { lanes[lane()] = lane * sizeof(T); });
+  const auto misalignment = [](const std::byte *at) {
+    return reinterpret_cast<uintptr_t>(at) % Width;
+  };
+  V before = load<V>(to - misalignment(to));
+  for (int64_t row = 0; row < rows; ++row, to += bytes) {
+    const V value = value_of(row);
+    const auto taken = static_cast<std::make_signed_t<T>>(misalignment(to));
+    store(to - taken, lanes < taken ? before : value);
+    for (int64_t at = Width; at < bytes + Width - int{sizeof(T)}; at += Width)
+      store(to - taken + at, value);
+    before = value;
+  }
+}
+
+}  // namespace sluice::movers

@@ -1,0 +1,95 @@
+// The movers for registers of `Width` bytes. Each source file here compiles them for one target.
+#pragma once
+
+#include "runtime/cpu/movers.h"
+#include "runtime/cpu/movers/reductions.h"
+#include "runtime/cpu/movers/transpose.h"
+
+namespace sluice::movers {
+
+static std::byte *bytes_at(uint64_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): operands are addresses for every back end
+  return reinterpret_cast<std::byte *>(static_cast<uintptr_t>(address));
+}
+
+static Rows rows_of(const Operand &operand, int size) {
+  return {bytes_at(operand.address), operand.row_stride * size, operand.col_stride * size};
+}
+
+static Rows transposed(Rows rows) { return {rows.data, rows.col_stride, rows.row_stride}; }
+
+// Calls `visit` with an unsigned integer of that size.
+static void with_type(int size, auto visit) {
+  if (size == 4) return visit(uint32_t{});
+  if (size == 2) return visit(uint16_t{});
+  visit(uint8_t{});
+}
+
+// Returns false where there is nothing better than an element at a time.
+template <typename T, int Width>
+static bool copy_to_dense_rows(Rows to, Rows from, const Extent &extent) {
+  const int64_t rows = extent.rows;
+  const int64_t cols = extent.cols;
+  constexpr int64_t kSize = sizeof(T);
+  if (to.col_stride != kSize) return false;
+  if (from.row_stride == kSize && (transpose<T, Width>(to, from, rows, cols) ||
+                                   transpose<T, kBlockBytes>(to, from, rows, cols))) {
+    return true;
+  }
+  if (!extent.may_read_gaps || cols <= Width / kSize) return false;
+  bool copied = false;
+  unrolled<3>([&](auto index) {
+    constexpr int kStep = index + 2;
+    if (from.col_stride != kStep * kSize) return;
+    copy_every_nth<T, Width, kStep>(to, from, rows, cols);
+    copied = true;
+  });
+  return copied;
+}
+
+template <int Width>
+static void copy(const Operand &to_operand, const Operand &from_operand, const Extent &extent) {
+  const int64_t rows = extent.rows;
+  const int64_t cols = extent.cols;
+  const Rows to = rows_of(to_operand, extent.size);
+  const Rows from = rows_of(from_operand, extent.size);
+  if (cols == 1 || (to_operand.col_stride == 1 && from_operand.col_stride == 1))
+    return copy_rows<Width>(to, from, rows, cols * extent.size);
+  with_type(extent.size, [&]<typename T>(T) {
+    if (copy_to_dense_rows<T, Width>(to, from, extent)) return;
+    if (to_operand.row_stride == 1 && from_operand.col_stride == 1 &&
+        transpose<T, Width>(transposed(to), transposed(from), cols, rows)) {
+      return;
+    }
+    if (cols < rows && cols < 16)
+      return copy_elements<T>(transposed(to), transposed(from), cols, rows);
+    copy_elements<T>(to, from, rows, cols);
+  });
+}
+
+template <int Width>
+static void gather(uint64_t to, const Operand &from, const Extent &extent) {
+  static_assert(2 * Width <= kGatherSlack);
+  if (from.col_stride != 0 || extent.cols == 1)
+    return copy<Width>({to, extent.cols, 1, 0}, from, extent);
+  with_type(extent.size, [&]<typename T>(T) {
+    expand_rows<T, Width>(bytes_at(to), rows_of(from, sizeof(T)), extent.rows, extent.cols);
+  });
+}
+
+template <int Width>
+static void interleave(const Operand &to, uint64_t first, uint64_t second, const Extent &extent) {
+  with_type(extent.size, [&]<typename T>(T) {
+    if constexpr (sizeof(T) > 1) {  // no op has two outputs of bytes
+      interleave_rows<T, Width>(rows_of(to, sizeof(T)), bytes_at(first), bytes_at(second),
+                                extent.rows, extent.cols);
+    }
+  });
+}
+
+template <int Width>
+constexpr Movers kMovers{copy<Width>,        gather<Width>,
+                         interleave<Width>,  largest_magnitude<Width>,
+                         add_up_rows<Width>, add_up_columns<Width>};
+
+}  // namespace sluice::movers

@@ -1,0 +1,57 @@
+#include "runtime/cpu/plan.h"
+
+#include "runtime/reshape.h"
+
+namespace sluice {
+namespace {
+
+// Rows of fewer columns are joined: if that takes copies of their elements, or only of a broadcast.
+constexpr int64_t kShortWhenCopied = 24;
+constexpr int64_t kShortWhenBroadcast = 512;
+// Fewer rows do not repay preparing the copies.
+constexpr int64_t kManyRows = 8;
+// From this width, a transposed operand is taken in strips of columns.
+constexpr int64_t kWideWhenTransposed = 128;
+
+Plan plan_with(const CpuOp &op, const Call &call, bool joins_rows) {
+  const auto has_stride = [&](int i, int64_t stride) {
+    return call.operands[i].col_stride == stride && (!joins_rows || rows_continue(call, i));
+  };
+  // Copies are dense, so they can stand only where the special kernels expect that too.
+  bool special = op.variants[kSpecial][kSmall].run != nullptr;
+  for (int i = 0; i < call.operand_count && special; ++i)
+    special = op.op.special_strides[i] == 1 || has_stride(i, op.op.special_strides[i]);
+  // The kernels for two outputs of stride 2 store them as one.
+  if (special && op.op.special_strides[call.inputs] == 2)
+    special = are_paired(call, call.inputs, call.inputs + 1);
+
+  Plan plan{.layout = special ? kSpecial : kDense, .joins_rows = joins_rows};
+  for (int i = 0; i < call.operand_count; ++i) {
+    if (has_stride(i, special ? op.op.special_strides[i] : 1)) continue;
+    plan.staged |= 1U << i;
+    const Operand &operand = call.operands[i];
+    plan.transposes |= 0 < operand.row_stride && operand.row_stride < operand.col_stride;
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan plan_for(const CpuOp &op, const Call &call) {
+  const Plan apart = plan_with(op, call, /*joins_rows=*/false);
+  if (call.rows == 1 || (apart.staged == 0 && call.batches * call.rows < kManyRows)) return apart;
+  if (apart.transposes && call.cols >= kWideWhenTransposed) return apart;
+
+  const Plan joined = plan_with(op, call, /*joins_rows=*/true);
+  if (op.op.sums_last_output && joined.stages(call.operand_count - 1)) return apart;
+  if (joined.staged == apart.staged) return joined;
+  if ((call.cols & (op.variants[apart.layout][kSmall].tile - 1)) == 0) return apart;
+  for (int i = 0; i < call.operand_count; ++i) {
+    if (!joined.stages(i) || apart.stages(i)) continue;
+    const bool is_broadcast = call.operands[i].row_stride == 0 || call.operands[i].col_stride == 0;
+    if (call.cols >= (is_broadcast ? kShortWhenBroadcast : kShortWhenCopied)) return apart;
+  }
+  return joined;
+}
+
+}  // namespace sluice

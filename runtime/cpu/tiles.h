@@ -1,0 +1,24 @@
+// Covers rows with the tiles of kernels that take their strides.
+#pragma once
+
+#include "runtime/cpu/op.h"
+
+namespace sluice {
+
+// A row of at least this many bytes repays starting its tiles on a cache line.
+inline constexpr int64_t kLongRowBytes = 4096;
+
+// One of fewer elements than this is quicker in narrow tiles than in two calls.
+inline constexpr int64_t kShortRow = 256;
+
+// Runs a call's first batch. If the role's kernel streams, finish_streaming() must follow.
+void run_tiles(const CpuOp &op, Layout layout, const Call &call, Role role);
+
+// Non-temporal stores are weakly ordered, and another thread may read the result.
+inline void finish_streaming() {
+#ifdef __SSE__
+  __builtin_ia32_sfence();
+#endif
+}
+
+}  // namespace sluice
