@@ -21,7 +21,7 @@ install(DIRECTORY bench/sweep ${into_bundle} PATTERN __pycache__ EXCLUDE)
 install(PROGRAMS cmake/run-bundle.sh RENAME run ${into_bundle})
 
 install(TARGETS sluice_probe RUNTIME ${into_tuning})
-install(FILES bench/tune/candidates.py bench/tune/contest.py bench/tune/destination.py bench/tune/proposals.py bench/tune/tune.py
+install(FILES tuner/candidates.py tuner/contest.py tuner/destination.py tuner/proposals.py tuner/tune.py
         bench/sweep/harness.py bench/sweep/results.py schedules/compiler.py schedules/tuning.py ${into_tuning})
 install(DIRECTORY "${PROJECT_BINARY_DIR}/tune" ${into_tuning} REGEX "/(build|journal|measurements)\\.json$" EXCLUDE)
-install(PROGRAMS cmake/run-tuning.sh RENAME run ${into_tuning})
+install(PROGRAMS tuner/run-bundled.sh RENAME run ${into_tuning})

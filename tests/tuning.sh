@@ -15,7 +15,7 @@ fail() {
   exit 1
 }
 tune() {
-  python bench/tune/tune.py --probe "$build/bench/tune/sluice_probe" \
+  python tuner/tune.py --probe "$build/tuner/sluice_probe" \
     --work "$build/tune" --out "$work/tuned" --ops swiglu --types f32,bf16 --classes small,medium "$@"
 }
 rebuild() { cmake --build "$work/build" --target sluice_tests >"$work/log" 2>&1; }

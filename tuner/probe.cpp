@@ -5,9 +5,9 @@
 
 #include "bench/entry.h"
 #include "bench/implementation.h"
-#include "bench/tune/contract.h"
 #include "runtime/cpu/features.h"
 #include "runtime/cpu/microarchitecture.h"
+#include "tuner/contract.h"
 
 namespace sluice::tuner {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "bench/tune/candidate.h"
+#include "tuner/candidate.h"
 
 namespace sluice::tuner {
 

@@ -1,4 +1,4 @@
-#include "bench/tune/contract.h"
+#include "tuner/contract.h"
 
 #include <cmath>
 #include <deque>

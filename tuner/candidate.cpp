@@ -1,4 +1,4 @@
-#include "bench/tune/candidate.h"
+#include "tuner/candidate.h"
 
 #include <dlfcn.h>
 
