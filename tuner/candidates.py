@@ -26,7 +26,6 @@ OPS = {
     "swiglu_backward": "swiglu_backward",
     "general_swiglu_backward": "swiglu_gpt_oss_backward",
 }
-TYPES = ("f32", "f16", "bf16")
 MANIFEST = "manifest.json"
 CORES = len(os.sched_getaffinity(0))
 
@@ -68,7 +67,8 @@ class Candidates:
 
     def refined(self, type_: str, size_class: str, shape: str) -> dict[str, str]:
         """The shape and each refinement of it, with the words that were added."""
-        added = proposals.refinements(shape, size_class, self.untuned[f"{type_}/{size_class}"])
+        untuned = self.untuned[f"{type_}/{size_class}"]
+        added = proposals.refinements(shape, type_, size_class, untuned)
         return {joined(shape, words): words for words in ("", *added)}
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from candidates import OPS, Builder, Candidates, in_parallel
 from compiler import failures_of, run
 from harness import HarnessError, measure
-from proposals import SEARCH
+from proposals import SEARCH, TYPES
 from results import Cell, Measurement
 from tuning import DEVICES, Winner, write_whole
 
@@ -25,8 +25,8 @@ DEVICE_SIZES = {
     "small": (1 << 17, 14336, 32 * 14336),
     "large": (1 << 24, 256 * 11008, 1500 * 14336),
 }
-RACING_ROUNDS, CONFIRMING_ROUNDS = 5, 11
-SECONDS_PER_TIMING = 0.001
+RACING_ROUNDS, CONFIRMING_ROUNDS = 7, 11
+SECONDS_PER_TIMING = 0.002
 REFINED_SHAPES, FINALISTS = 2, 2
 # The best autoscheduled shape is refined too, if it has this share of the best shape's speed.
 PROMISING = 0.9
@@ -259,6 +259,6 @@ class Contest:
         for size_class in ("medium", "large"):
             winner = winners.get(f"{self.op}/{type_}/{size_class}")
             schedules.append(winner.schedule if winner else self.untuned(type_, size_class))
-        size = 4 if type_ == "f32" else 2
+        size = TYPES[type_]
         cells = [Cell(OPS[self.op], type_, 1, bytes_ // size, "read_back") for bytes_ in THRESHOLDS]
         return [timed.speedup("0", "1") for timed in self.time(schedules, cells, CONFIRMING_ROUNDS)]

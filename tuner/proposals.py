@@ -7,6 +7,8 @@ from itertools import product
 
 SEARCH = "search"
 WIDEST_TILE = 256
+CACHE_LINE = 64
+TYPES = {"f32": 4, "f16": 2, "bf16": 2}  # with their bytes
 
 # Each is an origin: an autoscheduler, and its settings. The runtime, not the kernel, uses a CPU's
 # threads.
@@ -47,16 +49,16 @@ def searched(untuned: str) -> list[str]:
     ]
 
 
-def refinements(shape: str, size_class: str, untuned: str) -> list[str]:
+def refinements(shape: str, type_: str, size_class: str, untuned: str) -> list[str]:
     """What may be added to a shape in a class, whose untuned schedule shows if it can stream."""
     if size_class == "small" or "block" in fields_of(untuned):
         return []
     found = ["prefetch=2048"]
-    if "stream" in fields_of(untuned):
+    fields = fields_of(shape)
+    if "stream" in fields_of(untuned) and int(fields["vector"]) * TYPES[type_] >= CACHE_LINE:
         prefetching = ["stream=1 prefetch=2048", "stream=1 prefetch=8192"]
         found += ["stream=1", *prefetching]
         # Shorter blocks spread the loads and stores more evenly.
-        fields = fields_of(shape)
         if (shorter := int(fields.get("fission", 0)) // 2) >= int(fields["vector"]):
             found += [f"{words} fission={shorter}" for words in prefetching]
     return found

@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from candidates import OPS, TYPES, Builder, Candidates, last_changed
+from candidates import OPS, Builder, Candidates, last_changed
 from compiler import Compiler, StepError
 from contest import (
     BEST,
@@ -27,6 +27,7 @@ from contest import (
 )
 from destination import record
 from harness import HarnessError, Progress, TargetAbsentError, machine_name, output_of
+from proposals import TYPES
 from tuning import DEVICES, CpuModel, Tuning, Winner
 
 NOT_BY_DEFAULT = ("baseline", "opencl")
