@@ -142,13 +142,13 @@ bench: with-benchmarks $(peers)/installed
 
 define tune_in
 	cmake --build "$(1)" --target sluice_probe
-	PYTHONPATH=schedules:bench/sweep python bench/tune/tune.py --probe "$(1)/bench/tune/sluice_probe" \
+	PYTHONPATH=schedules:bench/sweep python tuner/tune.py --probe "$(1)/tuner/sluice_probe" \
 	  --work "$(1)/tune" --out "$(TUNING)" $(2) $(ARGS)
 endef
 
-# Tuning starts from an untuned build, which a stale file cannot stop.
 tune:
-	$(MAKE) TUNING= with-benchmarks
+	mkdir -p "$(TUNING)"
+	$(MAKE) with-benchmarks
 	$(call tune_in,$(build))
 	$(MAKE) library
 
