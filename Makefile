@@ -16,6 +16,7 @@ $(if $(BUILD),,$(error BUILD is empty; it must name a folder))
 build := $(abspath $(BUILD))
 cross := $(build)/$(PLATFORM)
 arm64 := $(build)/arm64-packages
+guest := $(build)/guest-packages
 peers := $(abspath $(PEERS))
 toolchain := $(build)/toolchain
 export PATH := $(toolchain)/bin:$(PATH)
@@ -33,7 +34,7 @@ compile = cmake --build "$(build)" --target
 compile_cross = cmake --build "$(cross)" --target
 
 .PHONY: all generator library release wheel train plot clean with-tests test exhaustive test-sanitized \
-  test-make test-release test-tuning test-python lint with-benchmarks bench tune bundle bundle-arm tune-bundle \
+  test-avx512 test-make test-release test-tuning test-python lint with-benchmarks bench tune bundle bundle-arm tune-bundle \
   tune-bundle-arm cross cross-with-tests test-emulated model
 .NOTPARALLEL:
 
@@ -99,6 +100,17 @@ test-sanitized: with-tests
 	ctest --test-dir "$(build)" --output-on-failure --parallel --label-regex sanitized
 	pip install --quiet --constraint .ci/requirements.txt atheris
 	tests/fuzz/run.sh "$(build)" clang++-22 $(or $(FUZZ_LENGTH),1)
+
+# The last pattern is the kernel that the meta-package stands for.
+$(guest)/unpacked: | $(build)
+	cmake/unpack-packages.sh amd64 "$(guest)" busybox-static isolinux syslinux-common \
+	  '?reverse-depends(?exact-name(linux-image-cloud-amd64))'
+	touch $@
+
+test-avx512: with-tests $(guest)/unpacked
+	$(require) bochs bochs-term bochsbios vgabios genisoimage
+	$(compile) sluice_tests sluice_digest
+	set -f; tests/avx512/run.sh "$(build)" "$(guest)" $(ARGS)
 
 test-make:
 	$(require) git
@@ -202,7 +214,7 @@ cross: generator
 	$(if $(TOOLCHAIN),cmake --install "$(cross)",@echo "Kernels and tables are in $(cross)/kernels")
 
 $(arm64)/unpacked: | $(build)
-	cmake/unpack-arm64-packages.sh "$(arm64)" libgtest-dev libbenchmark-dev 'libbenchmark1*'
+	cmake/unpack-packages.sh arm64 "$(arm64)" libgtest-dev libbenchmark-dev 'libbenchmark1*'
 	touch $@
 
 cross-with-tests: cross $(arm64)/unpacked
