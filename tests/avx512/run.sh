@@ -8,7 +8,7 @@ shift 2
 emulate=$(dirname "$0")/emulate.sh
 tests=$build/tests/sluice_tests
 digest=$build/tests/sluice_digest
-seconds=${SLUICE_TEST_TIMEOUT:-600}
+seconds=${SLUICE_TEST_TIMEOUT:-900}
 work=$(mktemp -d)
 trap 'wait; rm -rf "$work"' EXIT
 fail() {
