@@ -1,6 +1,8 @@
 // The path from an API function to a back end.
 #pragma once
 
+#include <tuple>
+
 #include "runtime/context.h"
 #include "runtime/cpu/run.h"
 #include "runtime/cpu/short_call.h"
@@ -19,25 +21,17 @@ class Executor {
 
   // As validate(), once the context has a target.
   template <size_t Elementwise, size_t Inputs, size_t Outputs>
-  [[gnu::always_inline]] sluice_status accept_on_cpu(const Views<Inputs, Outputs> &views,
-                                                     Call &call, auto expect) {
-    const TargetChoice target = settings.cpu_target();
-    if (target.status() != SLUICE_OK) return target.status();
-    target_ = target.index();
-    return validate<Elementwise>(views, call, expect,
-                                 [](size_t, const void *data, Placement &placed) {
-                                   placed = {reinterpret_cast<uintptr_t>(data), UINTPTR_MAX};
-                                   return SLUICE_OK;
-                                 });
-  }
-
-  template <size_t Elementwise, size_t Inputs, size_t Outputs>
-  [[gnu::noinline]] sluice_status accept(const Views<Inputs, Outputs> &views, Call &call,
-                                         auto expect) {
-    if (settings.device == nullptr) return accept_on_cpu<Elementwise>(views, call, expect);
+  sluice_status accept(const Views<Inputs, Outputs> &views, Call &call, auto expect) {
+    if (settings.device == nullptr) {
+      const TargetChoice target = settings.cpu_target();
+      if (target.status() != SLUICE_OK) return target.status();
+      target_ = target.index();
+    }
     memory.handles = {};
     return validate<Elementwise>(
         views, call, expect, [&](size_t i, const void *data, Placement &placed) {
+          placed = {reinterpret_cast<uintptr_t>(data), UINTPTR_MAX};
+          if (settings.device == nullptr) return SLUICE_OK;
           memory.handles[i] = data;
           const sluice_status status = settings.device->place(i, i >= Inputs, memory);
           placed = memory.placements[i];
@@ -46,7 +40,7 @@ class Executor {
   }
 
   [[nodiscard]] CpuOp cpu_op(const Op &op, const Call &call) const {
-    return cpu_op(op, target_, call.type_index);
+    return {op, variants(op, target_, call.type_index), target_};
   }
 
   [[nodiscard]] sluice_status run(const Op &op, const Call &call) const {
@@ -58,43 +52,8 @@ class Executor {
 
   // Validates and runs an op whose views all have one shape.
   template <size_t Inputs, size_t Outputs>
-  [[gnu::always_inline]] sluice_status dispatch(const Op &op, const Views<Inputs, Outputs> &views,
-                                                std::span<const float> parameters, auto expect) {
-    const TargetChoice target = settings.cpu_target();
-    ShortCall<Inputs, Outputs> call;
-    if (settings.device != nullptr || target.status() != SLUICE_OK || !call.accept(views, expect) ||
-        !is_small(call.output_bytes())) [[unlikely]] {
-      // A new one, so that this one can stay in registers.
-      Executor in_memory(&settings);
-      in_memory.alternative = alternative;
-      return in_memory.dispatch_in_full(op, views, parameters, expect);
-    }
-    call.run(cpu_op(op, target.index(), validation::type_index(*views.inputs[0])), parameters);
-    return SLUICE_OK;
-  }
-
-  const sluice_context &settings;
-  std::optional<Alternative> alternative = settings.fast ? std::optional(kFastF32) : std::nullopt;
-  DeviceMemory memory;
-
- private:
-  [[nodiscard]] bool is_small(int64_t bytes) const {
-    return bytes < kLongRowBytes ||
-           (bytes < kMediumBytes &&
-            static_cast<size_t>(bytes) < settings.cpu.streaming_threshold.value_or(SIZE_MAX));
-  }
-
-  [[nodiscard]] CpuOp cpu_op(const Op &op, size_t target, int type_index) const {
-    const CpuKernels &kernels =
-        settings.trial_kernels != nullptr ? *settings.trial_kernels : op.cpu_kernels[target];
-    const bool replaced =
-        alternative && type_index == 0 && kernels[*alternative][kDense][kSmall].run != nullptr;
-    return {op, kernels[replaced ? int{*alternative} : type_index], target};
-  }
-
-  template <size_t Inputs, size_t Outputs>
-  [[gnu::noinline]] sluice_status dispatch_in_full(const Op &op, Views<Inputs, Outputs> views,
-                                                   std::span<const float> parameters, auto expect) {
+  sluice_status dispatch(const Op &op, const Views<Inputs, Outputs> &views,
+                         std::span<const float> parameters, auto expect) {
     Call call;
     const sluice_status status = accept<Outputs>(views, call, expect);
     if (status != SLUICE_OK || call.rows == 0) return status;
@@ -103,17 +62,69 @@ class Executor {
     return run(op, call);
   }
 
+  // Returns whether it ran the call. The first view has a type that the op takes.
+  template <size_t Inputs, size_t Outputs>
+  [[gnu::always_inline]] bool run_if_short(const Op &op, const Views<Inputs, Outputs> &views,
+                                           std::span<const float> parameters) const {
+    const TargetChoice target = settings.cpu_target();
+    if (settings.device != nullptr || target.status() != SLUICE_OK) [[unlikely]]
+      return false;
+    const sluice_input &first = *views.inputs[0];
+    ShortCall<Inputs, Outputs> call(validation::element_size(first.dtype));
+    if (!call.accept(views)) return false;
+    if (call.row_bytes() >= kLongStreamedRowBytes &&
+        call.row_bytes() * Outputs >=
+            std::min<size_t>(kMediumBytes, settings.cpu.streaming_threshold.value_or(SIZE_MAX)))
+        [[unlikely]] {
+      return false;
+    }
+    call.run(op, variants(op, target.index(), validation::type_index(first)), target.index(),
+             parameters);
+    return true;
+  }
+
+  const sluice_context &settings;
+  std::optional<Alternative> alternative = settings.fast ? std::optional(kFastF32) : std::nullopt;
+  DeviceMemory memory;
+
+ private:
+  [[nodiscard]] const CpuVariants &variants(const Op &op, size_t target, int type_index) const {
+    const CpuKernels &kernels =
+        settings.trial_kernels != nullptr ? *settings.trial_kernels : op.cpu_kernels[target];
+    const bool replaced =
+        alternative && type_index == 0 && kernels[*alternative][kDense][kSmall].run != nullptr;
+    return kernels[replaced ? int{*alternative} : type_index];
+  }
+
   size_t target_ = 0;
 };
+
+// Out of line, and with no Views in memory, so that a short call pays for none of it.
+template <size_t Inputs, size_t Outputs>
+[[gnu::noinline]] sluice_status dispatch_in_full(const sluice_context *context, const Op &op,
+                                                 std::span<const float> parameters,
+                                                 const auto *...each) {
+  const Views<Inputs, Outputs> views{each...};
+  return Executor(context).dispatch(op, views, parameters, [&](size_t, const auto &view) {
+    return expect_like(view, *views.inputs[0]);
+  });
+}
 
 // For an op whose views all have one shape and type.
 template <size_t Inputs, size_t Outputs>
 [[gnu::always_inline]] inline sluice_status dispatch(const sluice_context *context, const Op &op,
                                                      const Views<Inputs, Outputs> &views,
                                                      std::span<const float> parameters = {}) {
-  return Executor(context).dispatch(op, views, parameters, [&](size_t, const auto &view) {
-    return expect_like(view, *views.inputs[0]);
-  });
+  const int dtype = dtype_of(*views.inputs[0]);
+  if (SLUICE_F32 <= dtype && dtype <= SLUICE_BF16 &&
+      Executor(context).run_if_short(op, views, parameters)) [[likely]] {
+    return SLUICE_OK;
+  }
+  return std::apply(
+      [&](const auto *...each) {
+        return dispatch_in_full<Inputs, Outputs>(context, op, parameters, each...);
+      },
+      std::tuple_cat(views.inputs, views.outputs));
 }
 
 }  // namespace sluice

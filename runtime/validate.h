@@ -1,8 +1,9 @@
-// Turns a caller's views into a Call, or refuses them. Inline, since it is most of a small call.
+// Turns a caller's views into a Call, or refuses them.
 #pragma once
 
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "runtime/call.h"
 #include "runtime/overlap.h"
@@ -18,15 +19,21 @@ struct Views {
   template <typename Visit>
   [[gnu::always_inline]] sluice_status each(Visit visit) const {
     sluice_status status = SLUICE_OK;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < Inputs; ++i) {
-      if (status == SLUICE_OK) status = visit(i, *inputs[i]);
-    }
-#pragma GCC unroll 4
-    for (size_t i = 0; i < Outputs; ++i) {
-      if (status == SLUICE_OK) status = visit(Inputs + i, *outputs[i]);
-    }
+    static_cast<void>(all([&](size_t i, const auto &view) __attribute__((always_inline)) {
+      status = visit(i, view);
+      return status == SLUICE_OK;
+    }));
     return status;
+  }
+
+  // Whether `test(index, view)` holds for each.
+  template <typename Test>
+  [[gnu::always_inline]] bool all(Test test) const {
+    return
+        [&]<size_t... In, size_t... Out>(std::index_sequence<In...>, std::index_sequence<Out...>)
+            __attribute__((always_inline)) {
+              return (test(In, *inputs[In]) && ...) && (test(Inputs + Out, *outputs[Out]) && ...);
+            }(std::make_index_sequence<Inputs>(), std::make_index_sequence<Outputs>());
   }
 };
 
@@ -51,11 +58,8 @@ inline sluice_status expect_like(const auto &view, const sluice_input &model) {
 namespace validation {
 
 inline int element_size(sluice_dtype dtype) {
-  if (dtype == SLUICE_F32) return 4;
-  return dtype <= SLUICE_BF16 ? 2 : 1;
+  return dtype <= SLUICE_BF16 ? 2 << int{dtype == SLUICE_F32} : 1;
 }
-
-inline bool is_known(int dtype) { return SLUICE_F32 <= dtype && dtype <= SLUICE_FP8_E4M3; }
 
 // See Call::type_index.
 inline int type_index(const sluice_input &first) {
@@ -63,7 +67,8 @@ inline int type_index(const sluice_input &first) {
 }
 
 inline sluice_status check_fields(const auto &view) {
-  if (!is_known(dtype_of(view))) return SLUICE_ERROR_UNKNOWN_DTYPE;
+  const int dtype = dtype_of(view);
+  if (dtype < SLUICE_F32 || dtype > SLUICE_FP8_E4M3) return SLUICE_ERROR_UNKNOWN_DTYPE;
   if ((view.rows | view.cols) < 0) return SLUICE_ERROR_NEGATIVE_SHAPE;
   if ((view.row_stride | view.col_stride) < 0) return SLUICE_ERROR_NEGATIVE_STRIDE;
   return view.offset < 0 ? SLUICE_ERROR_NEGATIVE_OFFSET : SLUICE_OK;

@@ -11,72 +11,88 @@ namespace sluice {
 template <size_t Inputs, size_t Outputs>
 class ShortCall {
  public:
-  // Whether the views are dense, too short to share among threads, and each output is either one of
-  // the inputs or apart from all else. `expect` is that of validate().
-  [[gnu::always_inline]] bool accept(const Views<Inputs, Outputs> &views, auto expect) {
-    const uint64_t rows = views.inputs[0]->rows;
-    const uint64_t cols = views.inputs[0]->cols;
-    if (((rows - 1) | (cols - 1)) >= kTaskElements) return false;
-    count_ = static_cast<int64_t>(rows * cols);
-    if (count_ > kTaskElements) return false;
+  // The first view's elements have `size` bytes.
+  explicit ShortCall(int size) : size_(size) {}
 
+  // Whether the views are dense, alike and too short to share among threads, and each output is
+  // either one of the inputs or apart from all else.
+  [[gnu::always_inline]] bool accept(const Views<Inputs, Outputs> &views) {
+    const sluice_input &first = *views.inputs[0];
+    count_ = first.cols;
+    if (count_ - 1 >= kTaskElements) [[unlikely]]
+      return false;
+    if (first.rows != 1) [[unlikely]] {
+      if (first.rows < 1 || first.rows > kTaskElements) return false;
+      count_ *= first.rows;
+      const auto has_no_gaps = [&](size_t, const auto &view) {
+        return view.row_stride == first.cols;
+      };
+      if (count_ > kTaskElements || !views.all(has_no_gaps)) return false;
+    }
     const auto place = [&](size_t i, const auto &view) __attribute__((always_inline)) {
-      constexpr auto kNotPlain = SLUICE_ERROR_OVERLAP;  // any failure serves
       const auto data = reinterpret_cast<uintptr_t>(view.data);
-      // No sign bit is set, the data is not null, and nothing here can overflow.
-      const uint64_t large = (data - 1) | view.offset | view.row_stride;
-      if (!validation::is_known(dtype_of(view)) || expect(i, view) != SLUICE_OK ||
-          view.col_stride != 1 || large >> 56 != 0 ||
-          (rows > 1 && view.row_stride != static_cast<int64_t>(cols))) {
-        return kNotPlain;
-      }
-      const int size = sizes_[i] = validation::element_size(view.dtype);
-      const uint64_t begin = data + view.offset * size;
-      operands_[i] = {begin, 0, 1, 0};
-      for (size_t other = 0; i >= Inputs && other < i; ++other) {
-        const uint64_t others = operands_[other].address;
-        if (others - begin >= static_cast<uint64_t>(count_ * size) &&
-            begin - others >= static_cast<uint64_t>(count_ * sizes_[other])) {
-          continue;
-        }
-        if (others != begin || other >= Inputs || sizes_[other] != size) return kNotPlain;
-      }
-      return SLUICE_OK;
+      operands_[i].address = data + view.offset * size_;
+      operands_[i].row_stride = 0;
+      // Small values rule out null data, negative fields and overflow.
+      return dtype_of(view) == dtype_of(first) && view.rows == first.rows &&
+             view.cols == first.cols && view.col_stride == 1 &&
+             ((data - 1) | view.offset | view.row_stride) >> 56 == 0;
     };
-    return views.each(place) == SLUICE_OK;
+    if (!views.all(place)) [[unlikely]]
+      return false;
+
+    const uint64_t reach = row_bytes() - 1;
+#pragma GCC unroll 4
+    for (size_t out = Inputs; out < kCount; ++out) {
+#pragma GCC unroll 8
+      for (size_t i = 0; i < out; ++i) {
+        const uint64_t distance = operands_[out].address - operands_[i].address;
+        if (distance + reach <= 2 * reach && (distance != 0 || i >= Inputs)) [[unlikely]]
+          return false;
+      }
+    }
+    return true;
   }
 
-  [[nodiscard]] int64_t output_bytes() const { return count_ * sizes_[Inputs] * int64_t{Outputs}; }
+  [[nodiscard]] uint64_t row_bytes() const { return count_ * size_; }
 
-  [[gnu::always_inline]] void run(const CpuOp &op, std::span<const float> parameters) const {
-    const CpuRoles &dense = op.variants[kDense];
-    const bool is_ragged = (count_ & (dense[kSmall].tile - 1)) != 0;
-    const CpuKernel &kernel = dense[is_ragged && count_ < kShortRow ? kEdge : kSmall];
-    const bool needs_head =
-        count_ * sizes_[Inputs] >= kLongRowBytes && operands_[Inputs].address % kCacheLine != 0;
-    if ((count_ & (kernel.tile - 1)) == 0 && !needs_head) {
-      kernel.run(operands_.data(), static_cast<int32_t>(count_), 1, parameters.data());
-      return;
+  [[gnu::always_inline]] void run(const Op &op, const CpuVariants &variants, size_t target,
+                                  std::span<const float> parameters) const {
+    const auto is_whole = [&](const CpuKernel &kernel) {
+      return (count_ & (kernel.tile - 1)) == 0;
+    };
+    const CpuKernel *kernel = &variants[kDense][kSmall];
+    if (count_ < kShortRow && !is_whole(*kernel)) kernel = &variants[kDense][kEdge];
+    const auto count = static_cast<int32_t>(count_);
+    if (is_whole(*kernel) && row_bytes() < kLongRowBytes) [[likely]] {
+      kernel->run(operands_.data(), count, 1, parameters.data());
+    } else {
+      run_in_pieces({op, variants, target}, operands_.data(), count, static_cast<int>(size_),
+                    parameters);
     }
+  }
+
+ private:
+  static constexpr int kCount = Inputs + Outputs;
+
+  [[gnu::noinline]] static void run_in_pieces(const CpuOp &op, const Operand *operands,
+                                              int64_t count, int size,
+                                              std::span<const float> parameters) {
     Call call;
     call.batches = call.rows = 1;
-    call.cols = count_;
+    call.cols = count;
     call.inputs = Inputs;
     call.operand_count = kCount;
     call.parameters = parameters;
-    for (size_t i = 0; i < kCount; ++i) {
-      call.operands[i] = {operands_[i].address, 0, 1, 0};
-      call.sizes[i] = sizes_[i];
+    for (int i = 0; i < kCount; ++i) {
+      call.operands[i] = {operands[i].address, 0, 1, 0};
+      call.sizes[i] = size;
     }
     run_tiles(op, kDense, call, kSmall);
   }
 
- private:
-  static constexpr size_t kCount = Inputs + Outputs;
-
-  std::array<Operand, kCount> operands_;
-  std::array<int, kCount> sizes_;
-  int64_t count_;
+  std::array<Operand, kCount> operands_;  // with only the fields that a dense kernel reads
+  uint64_t size_, count_;
 };
 
 }  // namespace sluice

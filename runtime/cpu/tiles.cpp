@@ -58,7 +58,8 @@ class Tiles {
         output_step_(call.operands[call.inputs].col_stride * call.sizes[call.inputs]) {}
 
   void run(Role role) const {
-    const bool long_rows = call_.cols * output_step_ >= kLongRowBytes;
+    const bool long_rows = call_.cols * output_step_ >=
+                           (kernels_[role].streams ? kLongStreamedRowBytes : kLongRowBytes);
     if (kernels_[role].streams && !can_stream(long_rows)) role = kMedium;
     if (call_.rows == 1 && call_.cols < kShortRow && (call_.cols & (kernels_[role].tile - 1)) != 0)
       role = kEdge;

@@ -5,8 +5,10 @@
 
 namespace sluice {
 
-// A row of at least this many bytes repays starting its tiles on a cache line.
-inline constexpr int64_t kLongRowBytes = 4096;
+// A row of at least this many bytes repays starting its tiles on a cache line. A shorter one may
+// too, if that lets it stream.
+inline constexpr int64_t kLongRowBytes = 32 << 10;
+inline constexpr int64_t kLongStreamedRowBytes = 4 << 10;
 
 // One of fewer elements than this is quicker in narrow tiles than in two calls.
 inline constexpr int64_t kShortRow = 256;

@@ -30,7 +30,9 @@ sluice_status sluice_lookup(const sluice_context *context, sluice_input x,
 
   Executor executor(context);
   if (has_lookup_feature(executor.settings.cpu_target())) executor.alternative = kExtendedLookup;
-  return executor.dispatch(
-      ops::lookup, Views<1, 1>{{&x}, {&y}}, results,
-      [&](size_t, const auto &view) { return expect_form(view, dtype, x.rows, x.cols); });
+  const Views<1, 1> views{{&x}, {&y}};
+  if (dtype_of(x) == dtype && executor.run_if_short(ops::lookup, views, results)) return SLUICE_OK;
+  return executor.dispatch(ops::lookup, views, results, [&](size_t, const auto &view) {
+    return expect_form(view, dtype, x.rows, x.cols);
+  });
 }
