@@ -74,6 +74,26 @@ TEST_P(Cpu, NothingIsReadBetweenRows) {
   }
 }
 
+// Short, dense calls have a quicker check of their own.
+TEST_P(Cpu, ShortRowsMayTouchButNotOverlap) {
+  constexpr int64_t kCols = 20;
+  Buffer memory(type, 8 * kCols);
+  const auto row_at = [&](int64_t offset) { return View{&memory, 1, kCols, kCols, 1, offset}; };
+  for (int64_t shift = -kCols; shift <= kCols; ++shift) {
+    const sluice_status apart = std::abs(shift) == kCols ? SLUICE_OK : SLUICE_ERROR_OVERLAP;
+    EXPECT_EQ(backend->run(silu(), {row_at(kCols), row_at(kCols + shift)}),
+              shift == 0 ? SLUICE_OK : apart)
+        << shift;
+    const View input = row_at(0);
+    EXPECT_EQ(backend->run(swiglu_backward(),
+                           {input, input, input, row_at(4 * kCols), row_at(4 * kCols + shift)}),
+              apart)
+        << shift;
+  }
+  EXPECT_EQ(backend->run(silu(), {{&memory, 1, kCols, -1, 1, 0}, row_at(kCols)}),
+            SLUICE_ERROR_NEGATIVE_STRIDE);
+}
+
 TEST_P(Cpu, StridesPast32Bits) {
   constexpr int64_t kStride = (int64_t{1} << 32) + 3;
   const Bits values = random_values(type, 200, 0, random);

@@ -12,10 +12,14 @@ namespace sluice {
 namespace {
 
 // A row that belongs to one channel and is wider than kWidestUnfolded is folded into kFold places.
+// With many batches, which repay a larger patch, only one that is wider than the patch is.
 constexpr int64_t kWidestUnfolded = 256;
+constexpr int64_t kManyBatches = 4;
 constexpr int64_t kFold = 128;
 constexpr int64_t kFoldedRows = kCycleElements / kFold;
-constexpr int64_t kLongRow = 4096;  // which is best read from end to end, unless it is transposed
+// Dense rows are read one at a time if they are long, or the tensor is beyond the cache.
+constexpr int64_t kLongRow = 4096;
+constexpr int64_t kLargeTensor = 1 << 21;
 
 // The terms are cut into parts, which threads can share even if there are few channels.
 constexpr int64_t kMostParts = 64;
@@ -39,7 +43,8 @@ class ChannelSums {
         call_(call),
         channels_(channels),
         period_(channels.by_col ? 1 : channels.count),
-        folds_(!channels.by_col && call.cols > kWidestUnfolded),
+        folds_(!channels.by_col &&
+               call.cols > (call.batches < kManyBatches ? kWidestUnfolded : kCycleElements)),
         width_(folds_ ? kFold : call.cols),
         cycles_(call, folds_ && period_ == 1 ? kFoldedRows
                                              : period_ * periods_in_cycle(period_, call.cols)),
@@ -127,7 +132,8 @@ class ChannelSums {
     const bool is_dense = cycles.operands[kX].col_stride <= 1 &&
                           cycles.operands[kDy].col_stride <= 1 &&
                           cycles.operands[kDx].col_stride == 1;
-    const int64_t band = is_dense && cycles.cols >= kLongRow ? 1 : cycles.rows;
+    const int64_t band =
+        is_dense && (cycles.cols >= kLongRow || call_.elements() >= kLargeTensor) ? 1 : cycles.rows;
     const int64_t whole = cycles.cols / kFold;
     Call pieces = cycles;
     pieces.rows = band;

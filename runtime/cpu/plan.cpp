@@ -5,13 +5,19 @@
 namespace sluice {
 namespace {
 
-// Rows of fewer columns are joined: if that takes copies of their elements, or only of a broadcast.
-constexpr int64_t kShortWhenCopied = 24;
+// Rows of fewer columns are joined, if that takes no more than copies of a broadcast.
 constexpr int64_t kShortWhenBroadcast = 512;
 // Fewer rows do not repay preparing the copies.
 constexpr int64_t kManyRows = 8;
 // From this width, a transposed operand is taken in strips of columns.
 constexpr int64_t kWideWhenTransposed = 128;
+
+// The same if it takes copies of every element. Masks cost narrow elements more, and copies less.
+int64_t short_when_copied(const CpuKernel &edge, int size) {
+  const bool has_masks = edge.tile == 1;
+  if (!has_masks) return int64_t{2} * edge.tile;
+  return size == 4 ? 24 : 128;
+}
 
 Plan plan_with(const CpuOp &op, const Call &call, bool joins_rows) {
   const auto has_stride = [&](int i, int64_t stride) {
@@ -49,7 +55,10 @@ Plan plan_for(const CpuOp &op, const Call &call) {
   for (int i = 0; i < call.operand_count; ++i) {
     if (!joined.stages(i) || apart.stages(i)) continue;
     const bool is_broadcast = call.operands[i].row_stride == 0 || call.operands[i].col_stride == 0;
-    if (call.cols >= (is_broadcast ? kShortWhenBroadcast : kShortWhenCopied)) return apart;
+    if (call.cols >= (is_broadcast
+                          ? kShortWhenBroadcast
+                          : short_when_copied(op.variants[apart.layout][kEdge], call.sizes[0])))
+      return apart;
   }
   return joined;
 }

@@ -10,6 +10,8 @@ namespace sluice {
 namespace {
 
 constexpr int64_t kGranule = 64;  // elements, so that each copy is whole cache lines
+constexpr int64_t kBatchesInBand = 8;
+constexpr int64_t kBandElements = 1 << 16;
 
 // The elements that are copied together. Where rows are joined, a block may begin and end inside
 // one.
@@ -67,11 +69,13 @@ class Stage {
     const int64_t in_rows = rows_that_fill(capacity_, cols, std::max(tile, kGranule)) * cols;
     const bool by_rows =
         in_rows > 0 && (has_periodic_input_ || plan_.transposes || (in_rows & (tile - 1)) == 0);
-    const int64_t length = by_rows ? in_rows : whole_tiles(capacity_);
+    const int64_t elements = call_.rows * cols;
+    int64_t length = by_rows ? in_rows : whole_tiles(capacity_);
+    if (elements <= capacity_) length = elements;
 
     int64_t row = 0;
     int64_t col = 0;
-    for (int64_t left = call_.rows * cols; left > 0; left -= length) {
+    for (int64_t left = elements; left > 0; left -= length) {
       Block block;
       block.piece_count = 0;
       block.rows = 1;
@@ -98,16 +102,16 @@ class Stage {
       height = std::min(height, call_.rows);
       width = whole_tiles(capacity_ / height);
     }
-    const auto run_at = [&](int64_t row, int64_t col) {
-      Block block;
-      block.piece_count = 1;
-      block.rows = std::min(height, call_.rows - row);
-      block.cols = std::min(width, call_.cols - col);
-      block.pieces[0] = {row, block.rows, col, block.cols};
-      run_block(block);
-    };
-    for (int64_t row = 0; row < call_.rows; row += height) {
-      for (int64_t col = 0; col < call_.cols; col += width) run_at(row, col);
+    // A transposed operand is read down its columns, which uses each of their pages many times.
+    const int64_t strip = plan_.transposes ? width : call_.cols;
+    for (int64_t first = 0; first < call_.cols; first += strip) {
+      for (int64_t row = 0; row < call_.rows; row += height) {
+        for (int64_t col = first; col < std::min(first + strip, call_.cols); col += width) {
+          const Region region{row, std::min(height, call_.rows - row), col,
+                              std::min(width, call_.cols - col)};
+          run_block({{region}, 1, region.rows, region.cols});
+        }
+      }
     }
   }
 
@@ -212,7 +216,15 @@ void copy(Run to, Run from, int64_t count, int size) {
 }
 
 void run_staged(const CpuOp &op, const Call &call, const Plan &plan, Role role, int stack_bytes) {
-  Stage(op, call, plan, role, stack_bytes).run();
+  // Each block goes through several batches before the next, but few enough that the lines which
+  // were prefetched for that one are still in cache.
+  const int64_t band = std::max(kBatchesInBand, kBandElements / (call.rows * call.cols));
+  Call part = call;
+  for (int64_t first = 0; first < call.batches; first += band) {
+    part.operands = call.operands_at(0, 0, first);
+    part.batches = std::min(band, call.batches - first);
+    Stage(op, part, plan, role, stack_bytes).run();
+  }
 }
 
 }  // namespace sluice

@@ -160,6 +160,13 @@ class Tiles {
 }  // namespace
 
 void run_tiles(const CpuOp &op, Layout layout, const Call &call, Role role) {
+  // Most blocks of a staged call need no more than this.
+  const CpuKernel &kernel = op.variants[layout][role];
+  if (call.rows == 1 && (call.cols & (kernel.tile - 1)) == 0 && !kernel.streams &&
+      call.cols * call.sizes[call.inputs] < kLongRowBytes) {
+    kernel.run(call.operands.data(), static_cast<int32_t>(call.cols), 1, call.parameters.data());
+    return;
+  }
   Tiles(op, layout, call).run(role);
 }
 

@@ -48,7 +48,8 @@ static void copy_every_nth(Rows to, Rows from, int64_t rows, int64_t cols) {
       V picked = load<V>(source);
       unrolled<Step - 1>([&](auto index) {
         constexpr int kNext = index + 1;
-        picked = shuffle<pick_from<kLanes, Step, kNext>>(picked, load<V>(source + kNext * sizeof(V)));
+        picked =
+            shuffle<pick_from<kLanes, Step, kNext>>(picked, load<V>(source + kNext * sizeof(V)));
       });
       store(to.data + col * sizeof(T), picked);
     });
@@ -98,21 +99,31 @@ static void expand_rows(std::byte *to, Rows from, int64_t rows, int64_t cols) {
   }
   // Stores that straddle cache lines take twice as long, so two rows share the register between
   // them.
-  using Index = Vector<std::make_signed_t<T>, Width>;
+  using Lane = std::make_signed_t<T>;
+  using Index = Vector<Lane, Width>;
   Index lanes;
   unrolled<Width / sizeof(T)>([&](auto lane) { lanes[lane()] = lane * sizeof(T); });
   const auto misalignment = [](const std::byte *at) {
     return reinterpret_cast<uintptr_t>(at) % Width;
   };
   V before = load<V>(to - misalignment(to));
-  for (int64_t row = 0; row < rows; ++row, to += bytes) {
-    const V value = value_of(row);
-    const auto taken = static_cast<std::make_signed_t<T>>(misalignment(to));
-    store(to - taken, lanes < taken ? before : value);
-    for (int64_t at = Width; at < bytes + Width - int{sizeof(T)}; at += Width)
-      store(to - taken + at, value);
-    before = value;
-  }
+  Index taken = Index{} + static_cast<Lane>(misalignment(to));
+  const Index last_byte = Index{} + Lane{Width - 1};
+  const auto each_row = [&](int64_t registers) __attribute__((always_inline)) {
+    for (int64_t row = 0; row < rows; ++row, to += bytes) {
+      const V value = value_of(row);
+      std::byte *const first = to - misalignment(to);
+      store(first, lanes < taken ? before : value);
+      for (int64_t i = 1; i < registers; ++i) store(first + i * Width, value);
+      before = value;
+      taken = (taken + static_cast<Lane>(bytes % Width)) & last_byte;
+    }
+  };
+  const int64_t registers = (bytes - int{sizeof(T)} - 1) / Width + 2;  // that a row can touch
+  // As constants, the commonest counts need no inner loop.
+  if (registers <= 3) return each_row(3);
+  if (registers == 4) return each_row(4);
+  each_row(registers);
 }
 
 }  // namespace sluice::movers

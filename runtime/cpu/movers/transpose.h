@@ -20,12 +20,15 @@ static constexpr int trade(int lane) {
 }
 
 template <typename T, int Width>
-[[gnu::always_inline]] static inline void transpose_tile(Rows to, Rows from) {
+[[gnu::always_inline]] static inline void transpose_tile(Rows to, Rows from, int64_t ahead) {
   using V = Vector<T, Width>;
   using Tile = TransposedTile<T, Width>;
   constexpr int kBlock = Tile::kBlock;
   V held[Tile::kCols];
-  unrolled<Tile::kCols>([&](auto col) { held[col] = load<V>(from.data + col * from.col_stride); });
+  unrolled<Tile::kCols>([&](auto col) {
+    held[col] = load<V>(from.data + col * from.col_stride);
+    __builtin_prefetch(from.data + col * from.col_stride + ahead, 0, 2);
+  });
 
   // Repeated zips transpose the square that a group of registers has in each block.
   unrolled<__builtin_ctz(kBlock)>([&](auto) {
@@ -61,7 +64,8 @@ template <typename T, int Width>
   });
 }
 
-// Returns false if the extent is under the smallest tile.
+// Returns false if the extent is under one tile. It prefetches as many rows again, since there are
+// more columns than the hardware can follow.
 template <typename T, int Width>
 [[gnu::flatten]] static bool transpose(Rows to, Rows from, int64_t rows, int64_t cols) {
   using Tile = TransposedTile<T, Width>;
@@ -72,7 +76,8 @@ template <typename T, int Width>
       const int64_t row = next_row + Tile::kRows > rows ? rows - Tile::kRows : next_row;
       transpose_tile<T, Width>(
           {to.data + row * to.row_stride + col * sizeof(T), to.row_stride, sizeof(T)},
-          {from.data + row * sizeof(T) + col * from.col_stride, sizeof(T), from.col_stride});
+          {from.data + row * sizeof(T) + col * from.col_stride, sizeof(T), from.col_stride},
+          rows * sizeof(T));
     }
   }
   return true;
