@@ -31,7 +31,7 @@ struct Implementation {
   std::function<std::string()> describe;  // its version and the vector path in use
   std::function<Runner(const Workload &)> prepare;
   std::string runs_on = "cpu";  // or cuda, opencl, gpu for both, or any
-  bool computes = true;         // false for a floor
+  bool computes = true;         // false for one that leaves no result to check, such as a floor
 };
 
 std::vector<Implementation> &implementations();

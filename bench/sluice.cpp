@@ -8,7 +8,6 @@ std::string describe() {
   return testing::is_gpu(name) ? name + " on " + testing::open_gpu(name).description() : name;
 }
 
-// With a single beta, as the peers have it.
 Runner learning_beta(const Workload &work, const std::shared_ptr<testing::Backend> &backend) {
   const auto floats = [&](int64_t count) -> testing::Gpu::Memory {
     std::vector<float> values(std::max<int64_t>(count, 1), testing::kSwishBeta);
@@ -21,14 +20,38 @@ Runner learning_beta(const Workload &work, const std::shared_ptr<testing::Backen
     return memory;
   };
   const sluice_input x = sluice_as_input(work.views[0]);
+  const auto betas = [&](const testing::Gpu::Memory &memory) {
+    return sluice_dense_output(memory.get(), SLUICE_F32, work.cell.beta_rows, work.cell.beta_cols);
+  };
+  const int64_t channels = work.cell.beta_rows * work.cell.beta_cols;
+  const std::array held{floats(channels), floats(channels)};
+  const sluice_input beta = sluice_as_input(betas(held[0]));
+  if (work.cell.op.inputs == 1) {
+    return repeating([x, beta, held, backend, y = work.views[1]] {
+      check(sluice_learnable_swish(backend->context(), x, beta, y));
+    });
+  }
   int64_t needed = 0;
-  check(sluice_learnable_swish_workspace(backend->context(), x,
-                                         sluice_dense_input(nullptr, SLUICE_F32, 1, 1), &needed));
-  return repeating([=, &work, beta = floats(1), dbeta = floats(1), workspace = floats(needed)] {
-    check(sluice_learnable_swish_backward(
-        backend->context(), x, sluice_dense_input(beta.get(), SLUICE_F32, 1, 1),
-        sluice_as_input(work.views[1]), work.views[2],
-        sluice_dense_output(dbeta.get(), SLUICE_F32, 1, 1), workspace.get(), needed));
+  check(sluice_learnable_swish_workspace(backend->context(), x, beta, &needed));
+  return repeating(
+      [x, beta, held, backend, needed, &work, dbeta = betas(held[1]), workspace = floats(needed)] {
+        check(sluice_learnable_swish_backward(backend->context(), x, beta,
+                                              sluice_as_input(work.views[1]), work.views[2], dbeta,
+                                              workspace.get(), needed));
+      });
+}
+
+Runner row_at_a_time(const Workload &work, const std::shared_ptr<testing::Backend> &backend) {
+  if (work.cell.threads > 1)
+    throw std::invalid_argument(work.cell.text + ": by_rows takes one thread");
+  return repeating([&work, backend, views = work.views]() mutable {
+    for (int64_t row = 0; row < work.cell.rows; ++row) {
+      for (sluice_output &view : views) {
+        view.rows = 1;
+        view.offset = row * view.row_stride;
+      }
+      check(work.cell.op.call(backend->context(), views));
+    }
   });
 }
 
@@ -40,7 +63,8 @@ Implementation configured(const char *name, const char *runs_on,
     configure(work.cell, backend->context());
     if (work.cell.threads > 1)
       check(sluice_context_set_threads(backend->context(), work.cell.threads));
-    if (work.cell.name == "learnable_swish_backward") return learning_beta(work, backend);
+    if (work.cell.is_learnable()) return learning_beta(work, backend);
+    if (work.cell.layout == "by_rows") return row_at_a_time(work, backend);
     return repeating([&work, backend, context = backend->context()] {
       check(work.cell.op.call(context, work.views));
     });
@@ -50,6 +74,25 @@ Implementation configured(const char *name, const char *runs_on,
 
 const RegisterImplementation kDefault([] {
   return configured("sluice", "any", [](const Cell &, sluice_context *) {});
+});
+
+// What the cell's layout, short groups or values cost: the same op on one row of normal values.
+const RegisterImplementation kDense([] {
+  Implementation dense = configured("sluice_dense", "cpu", [](const Cell &, sluice_context *) {});
+  dense.computes = false;
+  dense.prepare = [prepare = dense.prepare](const Workload &work) -> Runner {
+    const Cell &cell = work.cell;
+    const bool is_plain =
+        cell.layout == "dense" && cell.values == "normal" && cell.group <= cell.cols;
+    if (is_plain || cell.layout == "read_back" || work.elements() > 100'000'000)
+      throw Unsupported("other layouts and values only, up to 100 million elements");
+    const auto row = std::make_shared<Workload>(
+        Cell(cell.name + "/" + cell.type->name + "/1x" + std::to_string(work.elements()) +
+             "/dense/normal/" + std::to_string(cell.threads)),
+        nullptr);
+    return [row, run = prepare(*row)](int64_t times) { run(times); };
+  };
+  return dense;
 });
 
 const RegisterImplementation kFast([] {

@@ -28,6 +28,52 @@ Bits values_for(const testing::ElementType &type, const std::string &kind, std::
   return values;
 }
 
+void read_layout(Cell &cell) {
+  static const std::regex form(
+      "dense|unaligned|padded|read_back|by_rows|broadcast|pooled|transposed|"
+      "(packed|interleaved|interleaved_inputs)|(interleaved_gradients)|"
+      R"((channels_last|channels_([1-9]\d{0,8})))");
+  std::smatch kind;
+  const auto require = [&](bool holds, const std::string &otherwise) {
+    if (!holds) throw std::invalid_argument(cell.text + ": " + otherwise);
+  };
+  require(std::regex_match(cell.layout, kind, form), "no such layout");
+  require(!kind[1].matched || cell.op.inputs >= 2, "needs two inputs");
+  require(!kind[2].matched || cell.op.operands() == 5, "needs two gradients");
+  require(!kind[3].matched || cell.is_learnable(), "needs a learnable op");
+  require(cell.layout != "by_rows" || !cell.is_learnable(),
+          "a learnable op takes all rows at once");
+  if (cell.layout == "channels_last") cell.beta_cols = cell.cols;
+  if (kind[4].matched) cell.beta_rows = std::stoll(kind[4]);
+  require(cell.rows % cell.beta_rows == 0, "the channels must divide the rows");
+}
+
+// Whether an operand is one half of a tensor that it shares with the next or the one before.
+bool is_half(const Cell &cell, int operand) {
+  const bool all = cell.layout == "packed" || cell.layout == "interleaved";
+  if (operand < 2) return all || cell.layout == "interleaved_inputs";
+  return operand > 2 && cell.group == 0 && (all || cell.layout == "interleaved_gradients");
+}
+
+sluice_output view_of(const Cell &cell, int operand, sluice_dtype dtype, int64_t cols) {
+  sluice_output view = sluice_dense_output(nullptr, dtype, cell.rows, cols);
+  if (is_half(cell, operand)) {
+    const auto half = cell.layout == "packed" ? sluice_packed_output : sluice_interleaved_output;
+    view = half(nullptr, dtype, cell.rows, cols, operand % 3 == 0 ? SLUICE_FIRST : SLUICE_SECOND);
+  }
+  if (cell.layout == "unaligned") view.offset = operand + 1;
+  if (cell.layout == "padded") view.row_stride += 32;
+  const auto give_last_input = [&](const char *layout, int64_t row_stride, int64_t col_stride) {
+    if (cell.layout != layout || operand != cell.op.inputs - 1) return;
+    view.row_stride = row_stride;
+    view.col_stride = col_stride;
+  };
+  give_last_input("broadcast", 0, 0);
+  give_last_input("pooled", 1, 0);
+  give_last_input("transposed", 1, cell.rows);
+  return view;
+}
+
 bool any_is_wrong(const Cell &cell, const std::vector<Bits> &inputs,
                   const std::vector<Bits> &outputs) {
   const testing::ElementType &type = *cell.type;
@@ -45,7 +91,7 @@ bool any_is_wrong(const Cell &cell, const std::vector<Bits> &inputs,
 
 Cell::Cell(const std::string &text) : text(text) {
   static const std::regex form(
-      R"((\w+)/(\w+)/([1-9]\d{0,8})x([1-9]\d{0,8})/(dense|packed|interleaved|unaligned|padded|read_back)/([^/]+)/([1-9]\d{0,3}))");
+      R"((\w+)/(\w+)/([1-9]\d{0,8})x([1-9]\d{0,8})/(\w+)/([^/]+)/([1-9]\d{0,3}))");
   std::smatch fields;
   if (!std::regex_match(text, fields, form)) {
     throw std::invalid_argument("'" + text + "' is not op/type/ROWSxCOLS/layout/values/threads");
@@ -57,34 +103,24 @@ Cell::Cell(const std::string &text) : text(text) {
   layout = fields[5];
   values = fields[6];
   threads = std::stoi(fields[7]);
+  const bool is_swish = name == "learnable_swish" || name == "learnable_swish_backward";
   if (!make_quantized(*this))
-    op = testing::operation(name == "learnable_swish_backward" ? "swish_backward" : name);
+    op = testing::operation(is_swish ? name.substr(name.find('_') + 1) : name);
+  read_layout(*this);
 }
 
 Workload::Workload(const Cell &cell, testing::Gpu *gpu) : cell(cell), gpu(gpu) {
-  const bool shares = cell.layout == "packed" || cell.layout == "interleaved";
-  if (shares && cell.op.inputs < 2) throw std::invalid_argument(cell.text + ": needs two inputs");
-
   std::mt19937 random(1);
   for (int k = 0; k < cell.op.operands(); ++k) {
     const bool is_scales = cell.group > 0 && k == 3;
     const testing::ElementType &stored =
         cell.codes != nullptr && k >= cell.op.inputs ? *cell.codes : *cell.type;
     const testing::ElementType &type = is_scales ? testing::kF32 : stored;
-    sluice_output view = sluice_dense_output(
-        nullptr, type.dtype, cell.rows, is_scales ? (cell.cols - 1) / cell.group + 1 : cell.cols);
-    // Two gradients lie as their inputs do.
-    const int half_index = k % 3;
-    const bool is_half = shares && (k < 2 || (k > 2 && !is_scales));
-    if (is_half) {
-      const auto half = cell.layout == "packed" ? sluice_packed_output : sluice_interleaved_output;
-      view = half(nullptr, type.dtype, cell.rows, cell.cols,
-                  half_index == 0 ? SLUICE_FIRST : SLUICE_SECOND);
-    }
-    if (cell.layout == "unaligned") view.offset = k + 1;
-    if (cell.layout == "padded") view.row_stride += 32;
-    if (!(is_half && half_index == 1)) {
-      const Buffer &buffer = buffers_.emplace_back(type, cell.rows * view.row_stride + view.offset,
+    sluice_output view =
+        view_of(cell, k, type.dtype, is_scales ? (cell.cols - 1) / cell.group + 1 : cell.cols);
+    if (!(is_half(cell, k) && k % 3 == 1)) {
+      const int64_t span = std::max(view.rows * view.row_stride, view.cols * view.col_stride);
+      const Buffer &buffer = buffers_.emplace_back(type, std::max<int64_t>(span, 1) + view.offset,
                                                    Buffer::Guard::before);
       const Bits pool = values_for(type, k == 0 ? cell.values : "normal", random);
       for (int64_t i = 0; i < std::min(buffer.count, kPool); ++i) buffer.set(i, pool[i]);
@@ -101,6 +137,12 @@ Workload::Workload(const Cell &cell, testing::Gpu *gpu) : cell(cell), gpu(gpu) {
     view.data = gpu == nullptr ? buffers_.back().data : mirrors_.back().get();
     views.push_back(view);
   }
+}
+
+bool Workload::is_dense() const {
+  return std::ranges::all_of(views, [](const sluice_output &view) {
+    return view.row_stride == view.cols && view.col_stride == 1;
+  });
 }
 
 std::byte *Workload::start(int operand) const {

@@ -15,16 +15,18 @@ struct Cell {
   explicit Cell(const std::string &text);
 
   std::string text;
-  std::string name;  // learnable_swish_backward is swish_backward with the gradient of beta too
+  std::string name;  // a learnable op is Swish's own, with a tensor of equal betas and its gradient
   testing::Operation op;
   const testing::ElementType *type;
   const testing::ElementType *codes = nullptr;  // of a quantised result
   int64_t group = 0;                            // columns that share a dynamic scale
   int64_t rows, cols;
   int threads;
-  std::string
-      layout;  // dense, packed, interleaved, unaligned, padded, or read_back after each call
+  int64_t beta_rows = 1, beta_cols = 1;  // of a learnable op
+  std::string layout;                    // docs/performance.md lists them
   std::string values;  // of the first input: normal, mixed (half are -1e4), or one number
+
+  [[nodiscard]] bool is_learnable() const { return name.starts_with("learnable_"); }
 };
 
 struct Errors {
@@ -37,7 +39,7 @@ class Workload {
   Workload(const Cell &cell, testing::Gpu *gpu);
 
   [[nodiscard]] int64_t elements() const { return cell.rows * cell.cols; }
-  [[nodiscard]] bool is_dense() const { return views[0].row_stride == cell.cols; }
+  [[nodiscard]] bool is_dense() const;
   [[nodiscard]] std::byte *start(int operand) const;  // on the host
   [[nodiscard]] int64_t bytes(int operand) const;
 

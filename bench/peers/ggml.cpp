@@ -15,7 +15,9 @@ Runner prepare(const Workload &work) {
   const std::string &op = work.cell.name;
   if (op != "silu" && op != "swiglu") throw Unsupported("no such vector kernel");
   if (work.cell.type->dtype != SLUICE_F32) throw Unsupported("its vector kernels are f32 only");
-  if (work.views[0].col_stride != 1) throw Unsupported("it takes contiguous rows only");
+  for (const sluice_output &view : work.views) {
+    if (view.col_stride != 1) throw Unsupported("it takes contiguous rows only");
+  }
   if (ggml_cpu_has_avx512() != 0 && measured_target() != "avx512") {
     throw Unsupported("this build cannot be held below AVX-512");
   }

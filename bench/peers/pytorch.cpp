@@ -11,7 +11,6 @@
 #include <ATen/ops/sigmoid_backward.h>
 #include <ATen/ops/silu.h>
 #include <ATen/ops/silu_backward.h>
-#include <ATen/ops/sum.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/version.h>
 
@@ -35,12 +34,19 @@ Runner eager(const Workload &work) {
   at::set_num_threads(work.cell.threads);
   std::vector<at::Tensor> t = tensors(work);
   const std::string &op = work.cell.name;
-  const at::Tensor beta = at::scalar_tensor(testing::kSwishBeta);
+  at::Tensor beta = at::scalar_tensor(testing::kSwishBeta);
+  const int64_t beta_rows = work.cell.beta_rows;
+  const int64_t beta_cols = work.cell.beta_cols;
+  if (beta_rows * beta_cols > 1) {
+    beta = beta.to(t[0].dtype()).repeat({1, beta_rows, beta_cols});
+    for (at::Tensor &tensor : t) tensor = tensor.view({-1, beta_rows, work.cell.cols});
+  }
   const auto swish = [beta](const at::Tensor &x, at::Tensor &y) {
     at::mul_out(y, x, beta).sigmoid_().mul_(x);
   };
   if (op == "silu") return repeating([t]() mutable { at::silu_out(t[1], t[0]); });
-  if (op == "swish") return repeating([t, swish]() mutable { swish(t[0], t[1]); });
+  if (op == "swish" || op == "learnable_swish")
+    return repeating([t, swish]() mutable { swish(t[0], t[1]); });
   if (op == "swiglu") return repeating([t]() mutable { at::silu_out(t[2], t[0]).mul_(t[1]); });
   if (op == "swiglu_gpt_oss") {
     return repeating([t, swish, clamped = at::empty_like(t[2])]() mutable {
@@ -64,8 +70,9 @@ Runner eager(const Workload &work) {
     return repeating(
         [t, beta, scaled = at::empty_like(t[0]), terms = at::empty_like(t[0])]() mutable {
           at::silu_backward_out(t[2], t[1], at::mul_out(scaled, t[0], beta));
-          at::sum(at::sigmoid_backward_out(terms, at::mul_out(terms, t[1], t[0]), scaled.sigmoid_())
-                      .mul_(t[0]));
+          at::sigmoid_backward_out(terms, at::mul_out(terms, t[1], t[0]), scaled.sigmoid_())
+              .mul_(t[0])
+              .sum_to_size(beta.sizes());
         });
   }
   throw Unsupported("no such operation");

@@ -37,7 +37,14 @@ class Workload(ctypes.Structure):
 
     @property
     def is_dense(self) -> bool:
-        return bool(self.views[0].row_stride == self.views[0].cols)
+        views = self.views[: self.operands]
+        return all((view.row_stride, view.col_stride) == (view.cols, 1) for view in views)
+
+    @property
+    def beta_shape(self) -> tuple[int, int]:
+        """The rows and columns of a learnable op's betas."""
+        _, _, channels = self.field("layout").partition("channels_")
+        return (1, self.views[0].cols) if channels == "last" else (int(channels or 1), 1)
 
 
 @dataclass

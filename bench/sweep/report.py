@@ -72,7 +72,8 @@ def page(runs: list[Run]) -> str:
 <h1>Sluice sweep</h1>
 <p>Charts show Gelem/s against elements. Tables show Gelem/s, and below it the worst error on a
 sample, in ULP, or in codes for a quantised result. The lead is over the fastest peer, as the median
-of interleaved rounds. A floor only loads and stores.
+of interleaved rounds. A floor only loads and stores, and sluice_dense runs the same op on one row
+of normal values.
 {"".join(map(section, runs))}
 """
 

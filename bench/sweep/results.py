@@ -12,6 +12,7 @@ FORMAT = "sluice-sweep"
 VERSION = 1
 MAX_FILE_BYTES = 64 << 20
 SLUICE = "sluice"
+DENSE = "sluice_dense"  # the same op and size, as one row of normal values
 HEADLINE_OPS = ("silu", "swish", "swiglu", "silu_backward", "swiglu_backward")
 TYPES = ("f32", "f16", "bf16")
 STANDARD_SHAPES = [(1, 2048), (1, 14336), (32, 14336), (2048, 14336)]
@@ -92,6 +93,13 @@ class Measurement:
         peer = self.fastest_peer()
         return self.speedup(peer) if peer else None
 
+    def summary(self) -> str:
+        """The cell, Gelem/s, the time over that of dense tensors, and the lead."""
+        cost = f"{self.speedup(SLUICE, of=DENSE):.2f}" if DENSE in self.nanoseconds else ""
+        peer = self.fastest_peer()
+        lead = f"{self.speedup(peer):5.2f}x {peer}" if peer else ""
+        return f"{self.cell!s:64}{self.rate(SLUICE):7.2f}{cost:>12}  {lead}"
+
 
 @dataclass
 class Run:
@@ -129,6 +137,12 @@ class Run:
             for name, cells in sorted(wrong.items())
         ]
         return [*sentences, WRONG_RULE] if sentences else []
+
+
+def least_leads(runs: list[Run], count: int) -> list[tuple[Run, Measurement]]:
+    """The cells that are closest to a peer, or furthest behind one."""
+    compared = [(run, m) for run in runs for m in run.measurements if m.lead()]
+    return sorted(compared, key=lambda pair: pair[1].lead() or 0)[:count]
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import plan
 import report
 from harness import HarnessError, Progress, TargetAbsentError, machine_name, measure
-from results import HEADLINE_OPS, SLUICE, STANDARD_SHAPES, TYPES, Cell, Run, save
+from results import HEADLINE_OPS, STANDARD_SHAPES, TYPES, Cell, Run, least_leads, save
 
 TARGETS = ("cuda", "avx512", "avx2", "neon", "baseline", "opencl")
 PEERS = {
@@ -57,6 +57,11 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--targets", type=words, help="by default, all that this machine runs")
     parser.add_argument("--rounds", type=count, default=5)
+    parser.add_argument(
+        "--awkward",
+        action="store_true",
+        help="only broadcasts, short rows, transposes and the like, in each of --types",
+    )
     cells = parser.add_argument_group(
         "cells", "any of these replaces the default sweep with a grid"
     )
@@ -64,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     cells.add_argument("--types", type=words, help="f32, f16, bf16, or i8 for silu")
     cells.add_argument("--shapes", type=shapes, help="such as 2048,32x14336")
     cells.add_argument(
-        "--layouts", type=words, help="dense, packed, interleaved, unaligned, padded, read_back"
+        "--layouts", type=words, help="dense, packed or others from docs/performance.md"
     )
     cells.add_argument("--values", type=words, help="normal, mixed, or a number")
     cells.add_argument("--threads", type=counts)
@@ -73,6 +78,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def cells_for(args: argparse.Namespace, target: str, in_full: bool) -> list[Cell]:
     on_cpu = target not in PEERS
+    if args.awkward:
+        return plan.awkward(args.types or ["f32", "bf16"])
     if not any((args.ops, args.types, args.shapes, args.layouts, args.values, args.threads)):
         return plan.full(on_cpu) if in_full else plan.brief()
     cells = plan.grid(
@@ -107,11 +114,8 @@ def cost(cell: Cell) -> float:
 
 
 def print_summary(run: Run) -> None:
-    print(f"\n{run.target:52}Gelem/s  against the fastest peer")
-    for m in run.measurements:
-        peer = m.fastest_peer()
-        lead = f"{m.speedup(peer):5.2f}x {peer}" if peer else ""
-        print(f"{m.cell!s:52}{m.rate(SLUICE):7.2f}  {lead}")
+    print(f"\n{run.target:64}Gelem/s  over dense  against the fastest peer")
+    print(*(m.summary() for m in run.measurements), sep="\n")
     print(*run.headline(), *run.exclusions(), sep="\n")
     if run.missing:
         print(f"Not installed: {', '.join(run.missing)}")
@@ -149,6 +153,8 @@ def main() -> None:
     page = args.out.with_suffix(".html")
     page.write_text(report.page(runs), encoding="utf-8")
     print(f"\nWrote {args.out} and {page}")
+    if least := least_leads(runs, 5):
+        print("\nThe least leads:", *(f"{run.target:9}{m.summary()}" for run, m in least), sep="\n")
 
 
 if __name__ == "__main__":

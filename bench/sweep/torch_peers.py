@@ -53,9 +53,17 @@ def quantized(name: str, gate: Tensor, up: Tensor) -> tuple[Tensor, ...]:
     return (y.to(torch.float8_e4m3fn) if code == "fp8" else y.round().to(torch.int8), *scales)
 
 
+def learnable_backward(x: Tensor, dy: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:
+    s = torch.sigmoid(beta * x)
+    slope = dy * x * s * (1 - s)
+    return dy * s + slope * beta, (slope * x).sum_to_size(beta.shape)
+
+
 FORMULAS: dict[str, Formula] = {
     "silu": lambda x: (silu(x),),
     "swish": lambda x: (x * torch.sigmoid(SWISH_BETA * x),),
+    "learnable_swish": lambda x, beta: (x * torch.sigmoid(beta * x),),
+    "learnable_swish_backward": learnable_backward,
     "swiglu": lambda gate, up: (silu(gate) * up,),
     "swiglu_gpt_oss": gpt_oss,
     "silu_backward": lambda x, dy: (silu_backward(dy, x),),
@@ -94,6 +102,12 @@ def operands_of(work: Workload, on_cuda: bool) -> tuple[list[Tensor], list[Tenso
     if on_cuda:
         torch.cuda.set_stream(torch.cuda.ExternalStream(work.cuda_stream))
     tensors = [tensor_of(work.views[i], on_cuda) for i in range(work.operands)]
+    if work.field("op").startswith("learnable"):
+        rows, cols = work.beta_shape
+        *inputs, result = (tensor.unflatten(0, (-1, rows)).detach() for tensor in tensors)
+        beta = result.new_full((1, rows, cols), SWISH_BETA)
+        dbeta = [torch.empty_like(beta)] if work.field("op").endswith("backward") else []
+        return [*inputs, beta], [result, *dbeta]
     if work.is_dense and not is_quantized(work):
         tensors = [tensor.view(-1).detach() for tensor in tensors]
     return tensors[: work.inputs], tensors[work.inputs :]
