@@ -1,8 +1,6 @@
 // The path from an API function to a back end.
 #pragma once
 
-#include <tuple>
-
 #include "runtime/context.h"
 #include "runtime/cpu/run.h"
 #include "runtime/cpu/short_call.h"
@@ -99,12 +97,11 @@ class Executor {
   size_t target_ = 0;
 };
 
-// Out of line, and with no Views in memory, so that a short call pays for none of it.
+// Out of line, so that a short call pays for none of it.
 template <size_t Inputs, size_t Outputs>
 [[gnu::noinline]] sluice_status dispatch_in_full(const sluice_context *context, const Op &op,
-                                                 std::span<const float> parameters,
-                                                 const auto *...each) {
-  const Views<Inputs, Outputs> views{each...};
+                                                 const Views<Inputs, Outputs> &views,
+                                                 std::span<const float> parameters) {
   return Executor(context).dispatch(op, views, parameters, [&](size_t, const auto &view) {
     return expect_like(view, *views.inputs[0]);
   });
@@ -120,11 +117,8 @@ template <size_t Inputs, size_t Outputs>
       Executor(context).run_if_short(op, views, parameters)) [[likely]] {
     return SLUICE_OK;
   }
-  return std::apply(
-      [&](const auto *...each) {
-        return dispatch_in_full<Inputs, Outputs>(context, op, parameters, each...);
-      },
-      std::tuple_cat(views.inputs, views.outputs));
+  // A copy, which lets the original stay in registers.
+  return dispatch_in_full(context, op, Views(views), parameters);
 }
 
 }  // namespace sluice
