@@ -20,7 +20,7 @@ target_compile_options(sluice_internal INTERFACE -Wall -Wextra -Wno-missing-fiel
 include(cmake/Toolchain.cmake)
 include(cmake/Kernels.cmake)
 if(NOT SLUICE_GENERATOR)
-  add_subdirectory(schedules)
+  add_subdirectory(compiler)
 endif()
 add_subdirectory(runtime)
 include(cmake/Package.cmake)

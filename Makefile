@@ -29,7 +29,7 @@ configure_in = cmake -S . -B "$(1)" -G Ninja --log-level=WARNING -Wno-unused-cli
 configure = $(call configure_in,$(build)) $(if $(SLUICE_TARGETS),-DSLUICE_TARGETS="$(SLUICE_TARGETS)")
 configure_cross = $(call configure_in,$(cross)) -DSLUICE_PLATFORM=$(PLATFORM) \
   -DSLUICE_AUTOSCHEDULERS:PATH="$(wildcard $(toolchain)/lib/python3*/site-packages/halide/lib64)" \
-  -DSLUICE_GENERATOR="$(build)/schedules/sluice_generate" $(if $(TOOLCHAIN),--toolchain "$(abspath $(TOOLCHAIN))")
+  -DSLUICE_GENERATOR="$(build)/compiler/sluice_generate" $(if $(TOOLCHAIN),--toolchain "$(abspath $(TOOLCHAIN))")
 compile = cmake --build "$(build)" --target
 compile_cross = cmake --build "$(cross)" --target
 
@@ -154,7 +154,7 @@ bench: with-benchmarks $(peers)/installed
 
 define tune_in
 	cmake --build "$(1)" --target sluice_probe
-	PYTHONPATH=schedules:bench/sweep python tuner/tune.py --probe "$(1)/tuner/sluice_probe" \
+	PYTHONPATH=compiler:bench/sweep python tuner/tune.py --probe "$(1)/tuner/sluice_probe" \
 	  --work "$(1)/tune" --out "$(TUNING)" $(2) $(ARGS)
 endef
 

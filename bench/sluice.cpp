@@ -97,7 +97,7 @@ const RegisterImplementation kDense([] {
 
 const RegisterImplementation kFast([] {
   return configured("sluice_fast", "cpu", [](const Cell &cell, sluice_context *context) {
-    if (cell.type->dtype != SLUICE_F32 || cell.name.ends_with("backward") || cell.codes != nullptr)
+    if (cell.type->dtype != SLUICE_F32 || !cell.op.has_fast_form)
       throw Unsupported("f32 forward ops only");
     check(sluice_context_set_precision(context, SLUICE_PRECISION_FAST));
   });

@@ -22,6 +22,6 @@ install(PROGRAMS cmake/run-bundle.sh RENAME run ${into_bundle})
 
 install(TARGETS sluice_probe RUNTIME ${into_tuning})
 install(FILES tuner/candidates.py tuner/contest.py tuner/destination.py tuner/proposals.py tuner/tune.py
-        bench/sweep/harness.py bench/sweep/results.py schedules/compiler.py schedules/tuning.py ${into_tuning})
+        bench/sweep/harness.py bench/sweep/results.py compiler/compiler.py compiler/tuning.py ${into_tuning})
 install(DIRECTORY "${PROJECT_BINARY_DIR}/tune" ${into_tuning} REGEX "/(build|journal|measurements)\\.json$" EXCLUDE)
 install(PROGRAMS tuner/run-bundled.sh RENAME run ${into_tuning})

@@ -1,12 +1,15 @@
-# Runs the generators. Each op is a generator's registered name.
-set(everywhere
-  silu swish learnable_swish swiglu general_swiglu silu_backward swish_backward
-  learnable_swish_backward swiglu_backward general_swiglu_backward
-  lookup swiglu_static_fp8 swiglu_static_int8)
-set(SLUICE_CPU_OPS ${everywhere} swiglu_to_f32 dynamic_fp8 dynamic_int8)
-set(SLUICE_DEVICE_OPS ${everywhere} sum swiglu_dynamic_fp8 swiglu_dynamic_int8)
-set(SLUICE_OPS ${SLUICE_CPU_OPS} ${SLUICE_DEVICE_OPS})
-list(REMOVE_DUPLICATES SLUICE_OPS)
+# Runs the generators of the ops in generators/ops.def.
+set(op_table "${PROJECT_SOURCE_DIR}/generators/ops.def")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${op_table}")
+
+function(sluice_list_ops back_ends result)
+  file(STRINGS "${op_table}" entries REGEX "^SLUICE_OP\\([^,]+,[^,]+, *(${back_ends}),")
+  list(TRANSFORM entries REPLACE "^SLUICE_OP\\(([^,]+),.*" "\\1")
+  set(${result} ${entries} PARENT_SCOPE)
+endfunction()
+sluice_list_ops("everywhere|cpu" SLUICE_CPU_OPS)
+sluice_list_ops("everywhere|gpu" SLUICE_DEVICE_OPS)
+sluice_list_ops("[a-z]+" SLUICE_OPS)
 
 set(SLUICE_PLATFORM "${Halide_CMAKE_TARGET}" CACHE STRING "Halide's arch-bits-os for the library")
 if(SLUICE_PLATFORM MATCHES "^x86-64-")
@@ -39,12 +42,12 @@ endif()
 set(SLUICE_KERNEL_DIR "${PROJECT_BINARY_DIR}/kernels")
 file(MAKE_DIRECTORY "${SLUICE_KERNEL_DIR}")
 
-# The settings of schedules/compiler.py, for the build and for the tuner.
+# The settings of compiler/compiler.py, for the build and for the tuner.
 set(SLUICE_COMPILER_SETTINGS "${SLUICE_KERNEL_DIR}/compiler.json")
 file(GENERATE OUTPUT "${SLUICE_COMPILER_SETTINGS}" CONTENT "{
   \"generator\": \"$<TARGET_FILE:sluice_generate>\",
   \"platform\": \"${SLUICE_PLATFORM}\",
-  \"finish\": \"${SLUICE_PYTHON};${PROJECT_SOURCE_DIR}/schedules/finish.py\",
+  \"finish\": \"${SLUICE_PYTHON};${PROJECT_SOURCE_DIR}/compiler/finish.py\",
   \"cuda_arch\": \"${SLUICE_CUDA_ARCH}\",
   \"linker\": \"${CMAKE_C_COMPILER}\"
 }
@@ -54,7 +57,7 @@ file(GENERATE OUTPUT "${SLUICE_COMPILER_SETTINGS}" CONTENT "{
 # beside it.
 function(sluice_generate_op op target result)
   set(stem "${SLUICE_KERNEL_DIR}/${op}_${target}")
-  set(compiler "${PROJECT_SOURCE_DIR}/schedules/compiler.py")
+  set(compiler "${PROJECT_SOURCE_DIR}/compiler/compiler.py")
   set(output "${stem}.o")
   set(embed "")
   if(target IN_LIST SLUICE_DEVICES)
@@ -69,7 +72,7 @@ function(sluice_generate_op op target result)
     COMMAND ${SLUICE_PYTHON} "${compiler}" "${SLUICE_COMPILER_SETTINGS}" ${op} ${target}
     ${embed}
     DEPENDS sluice_generate "${compiler}" "${SLUICE_COMPILER_SETTINGS}"
-            "${PROJECT_SOURCE_DIR}/schedules/finish.py" "${SLUICE_KERNEL_DIR}/${target}.winners"
+            "${PROJECT_SOURCE_DIR}/compiler/finish.py" "${SLUICE_KERNEL_DIR}/${target}.winners"
     COMMENT "Generating ${op} for ${target}" VERBATIM)
   set(${result} "${output}" PARENT_SCOPE)
 endfunction()
@@ -80,7 +83,7 @@ function(sluice_read_tuning target)
   if(SLUICE_TUNING)
     file(GLOB files CONFIGURE_DEPENDS "${SLUICE_TUNING}/${target}*.json")
   endif()
-  set(script "${PROJECT_SOURCE_DIR}/schedules/tuning.py")
+  set(script "${PROJECT_SOURCE_DIR}/compiler/tuning.py")
   set(output "${SLUICE_KERNEL_DIR}/${target}.winners")
   add_custom_command(
     OUTPUT "${output}"
@@ -100,11 +103,10 @@ function(sluice_generate_archive targets ops tables result)
       list(APPEND kernels "${file}")
     endforeach()
   endforeach()
-  list(JOIN SLUICE_OPS "," every_op)
   list(JOIN targets "," targets)
   add_custom_command(
     OUTPUT ${tables}
-    COMMAND sluice_generate tables ${SLUICE_PLATFORM} ${every_op} ${targets} "${SLUICE_KERNEL_DIR}"
+    COMMAND sluice_generate tables ${SLUICE_PLATFORM} ${targets} "${SLUICE_KERNEL_DIR}"
     DEPENDS sluice_generate ${kernels}
     COMMENT "Generating the kernel tables for ${targets}" VERBATIM)
   set(${result} ${tables} ${kernels} PARENT_SCOPE)

@@ -1,31 +1,13 @@
-#include <cfloat>
-
 #include "generators/elementwise.h"
 
 namespace sluice {
-namespace {
-
-// slope * up * dy. Taking up * dy first is right unless it overflows, and only then is the other
-// order sure to be.
-Expr chain(const Expr &slope, const Expr &up, const Expr &dy, bool can_overflow) {
-  const Expr both = up * dy;
-  if (!can_overflow) return slope * both;
-  const Expr overflows = !all_finite(both) && FLT_MAX < abs(both) && 1.0F < abs(up);
-  const Expr partial = slope * select(overflows, up, both);
-  return select(overflows, partial * dy, partial);
-}
-
-}  // namespace
 
 class SiluBackward : public Elementwise<SiluBackward> {
  public:
   TensorInput x{"x"}, dy{"dy"};
   TensorOutput dx{"dx"};
 
-  void configure() {
-    hold_elements(x, dy, dx);
-    weight = kGradient;
-  }
+  void configure() { hold_elements(x, dy, dx); }
   void generate() { write(dx, slopes(x, 1.0F).of_x() * read(dy)); }
 };
 
@@ -35,51 +17,67 @@ class SwishBackward : public Elementwise<SwishBackward> {
   Scalar beta{"beta"};
   TensorOutput dx{"dx"};
 
-  void configure() {
-    hold_elements(x, dy, dx);
-    weight = kGradient;
-  }
-  void generate() { write(dx, slopes(x, beta).of_x() * read(dy)); }
+  void configure() { hold_elements(x, dy, dx); }
+  void generate() { write(dx, slopes(x, Expr(beta)).of_x() * read(dy)); }
 };
 
-class SwigluBackward : public Elementwise<SwigluBackward> {
+class SwishSecondDerivative : public Elementwise<SwishSecondDerivative> {
+ public:
+  TensorInput x{"x"}, dy{"dy"};
+  Scalar beta{"beta"};
+  TensorOutput result{"result"};
+
+  void configure() { hold_elements(x, dy, result); }
+  void generate() {
+    write(result, product(curvature(logit(x, Expr(beta)), element, method), beta, read(dy),
+                          is_moderate(dy, beta)));
+  }
+};
+
+// The outputs are dgate and dup, and then `WithResult` the forward op's y.
+template <bool WithResult>
+class SwigluBackward : public Elementwise<SwigluBackward<WithResult>> {
  public:
   TensorInput gate{"gate"}, up{"up"}, dy{"dy"};
-  TensorOutput gradients{"gradients"};  // dgate and dup
+  TensorOutput gradients{"gradients"};
 
   void configure() {
-    hold_elements(gate, up, dy);
-    hold_pair(gradients, element);
-    weight = kGradient;
-    special_strides = {2, 2, 1, 2, 2};
+    this->hold_elements(gate, up, dy);
+    this->hold_tuple(gradients, WithResult ? 3 : 2);
   }
   void generate() {
-    const Slopes activation = slopes(gate, 1.0F);
-    write(gradients, chain(activation.of_x(), read(up), read(dy), element != Element::f16),
-          activation.swish() * read(dy), element);
+    const Slopes activation = this->slopes(gate, 1.0F);
+    const Expr dgate = product(activation.of_x(), this->read(up), this->read(dy),
+                               this->is_moderate(up) && this->is_moderate(dy));
+    const Expr dup = activation.swish() * this->read(dy);
+    if (!WithResult) return this->write(gradients, dgate, dup);
+    this->write(gradients, dgate, dup, this->swish(gate, 1.0F) * this->read(up));
   }
 };
 
-class GeneralSwigluBackward : public Elementwise<GeneralSwigluBackward> {
+template <bool WithResult>
+class GeneralSwigluBackward : public Elementwise<GeneralSwigluBackward<WithResult>> {
  public:
   TensorInput gate{"gate"}, up{"up"}, dy{"dy"};
   Scalar beta{"beta"}, gate_max{"gate_max"}, up_limit{"up_limit"}, up_offset{"up_offset"};
   TensorOutput gradients{"gradients"};
 
   void configure() {
-    hold_elements(gate, up, dy);
-    hold_pair(gradients, element);
-    weight = kGeneralGradient;
-    special_strides = {2, 2, 1, 2, 2};
+    this->hold_elements(gate, up, dy);
+    this->hold_tuple(gradients, WithResult ? 3 : 2);
   }
   void generate() {
     const Gating gating{beta, gate_max, up_limit, up_offset};
-    const Slopes activation(logit(gate, gating), element);
+    const Slopes activation = this->slopes(gate, gating);
+    const Expr factor = gating.up(this->read(up));
     // A value exactly at a limit is not clamped, so its gradient passes.
-    const Expr slope = select(gate_max < read(gate), 0.0F, activation.of_x());
-    const Expr up_passes = select(up_limit < abs(read(up)), 0.0F, 1.0F);
-    write(gradients, chain(slope, gating.up(read(up)), read(dy), true),
-          activation.swish() * up_passes * read(dy), element);
+    const Expr slope = select(gate_max < this->read(gate), 0.0F, activation.of_x());
+    const Expr up_passes = select(up_limit < abs(this->read(up)), 0.0F, 1.0F);
+    const Expr dgate = product(slope, factor, this->read(dy),
+                               this->is_moderate(up, up_offset) && this->is_moderate(dy));
+    const Expr dup = activation.swish() * up_passes * this->read(dy);
+    if (!WithResult) return this->write(gradients, dgate, dup);
+    this->write(gradients, dgate, dup, this->swish(gate, gating) * factor);
   }
 };
 
@@ -91,15 +89,14 @@ class LearnableSwishBackward : public Elementwise<LearnableSwishBackward> {
   void configure() {
     hold_elements(x, dy);
     beta.set_type(Halide::Float(32));
-    hold_pair(gradients, Element::f32);
-    weight = kGeneralGradient;
-    special_strides = {1, 0, 1, 1, 1};
-    may_stream = false;
-    sums_last_output = true;
+    gradients.set_type({storage_type(element), Halide::Float(32)});
   }
   void generate() {
-    const Slopes slopes(logit(x, beta), Element::f32);
-    write(gradients, slopes.of_x() * read(dy), slopes.of_beta() * read(dy), Element::f32);
+    const Slopes slopes(logit(x, beta), Element::f32, method);
+    const auto [first, second] = slopes.of_beta();
+    gradients(col_, row_) = {
+        narrow(element, slopes.of_x() * read(dy)),
+        narrow(Element::f32, product(read(dy), first, second, is_moderate(x)))};
   }
 };
 
@@ -109,12 +106,7 @@ class Sum : public Elementwise<Sum> {
   TensorInput terms{"terms"};
   TensorOutput total{"total"};
 
-  void configure() {
-    hold_elements(terms, total);
-    sums_last_output = true;
-    elements = {Element::f32};
-    on_cpus = false;
-  }
+  void configure() { hold_elements(terms, total); }
   void generate() { write(total, read(terms)); }
 };
 
@@ -122,7 +114,10 @@ class Sum : public Elementwise<Sum> {
 
 HALIDE_REGISTER_GENERATOR(sluice::SiluBackward, silu_backward)
 HALIDE_REGISTER_GENERATOR(sluice::SwishBackward, swish_backward)
-HALIDE_REGISTER_GENERATOR(sluice::SwigluBackward, swiglu_backward)
-HALIDE_REGISTER_GENERATOR(sluice::GeneralSwigluBackward, general_swiglu_backward)
+HALIDE_REGISTER_GENERATOR(sluice::SwishSecondDerivative, swish_second_derivative)
+HALIDE_REGISTER_GENERATOR(sluice::SwigluBackward<false>, swiglu_backward)
+HALIDE_REGISTER_GENERATOR(sluice::SwigluBackward<true>, swiglu_backward_with_result)
+HALIDE_REGISTER_GENERATOR(sluice::GeneralSwigluBackward<false>, general_swiglu_backward)
+HALIDE_REGISTER_GENERATOR(sluice::GeneralSwigluBackward<true>, general_swiglu_backward_with_result)
 HALIDE_REGISTER_GENERATOR(sluice::LearnableSwishBackward, learnable_swish_backward)
 HALIDE_REGISTER_GENERATOR(sluice::Sum, sum)

@@ -8,9 +8,12 @@ namespace sluice {
 enum class Code : uint8_t { fp8, int8 };
 
 // value / scale, rounded to nearest even and saturated.
-Expr quantize(Code code, const Expr &value, const Expr &scale);
+Expr quantize_saturating(Code code, const Expr &value, const Expr &scale);
 
-// The scale that takes the largest magnitude in the row to the format's largest.
-Expr scale_of_row(Code code, const Expr &value, const Expr &is_power_of_two);
+// The same, for a scale from scale_for(), which leaves nothing to saturate.
+Expr quantize_in_range(Code code, const Expr &value, const Expr &scale);
+
+// The scale that takes the f32 with these magnitude_bits to the format's largest value.
+Expr scale_for(Code code, const Expr &largest, const Expr &is_power_of_two);
 
 }  // namespace sluice

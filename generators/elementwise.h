@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generators/sigmoid.h"
-#include "generators/traits.h"
+#include "generators/stages.h"
 
 namespace sluice {
 
@@ -13,7 +13,7 @@ using Scalar = Halide::GeneratorInput<float>;
 // A kernel's operands are its buffer inputs and then its outputs, and its parameters are its scalar
 // inputs, each in the order declared. The runtime passes them in that order.
 template <typename Derived>
-class Elementwise : public Halide::Generator<Derived>, public OpTraits {
+class Elementwise : public Halide::Generator<Derived>, public Stages {
  public:
   Halide::GeneratorParam<Element> element{"element",
                                           Element::f32,
@@ -31,20 +31,17 @@ class Elementwise : public Halide::Generator<Derived>, public OpTraits {
     (tensors.set_type(storage_type(element)), ...);
   }
 
-  void hold_pair(TensorOutput &outputs, Element second) {
-    outputs.set_type({storage_type(element), storage_type(second)});
+  // Several results are one Func with a Tuple value, so that they share their loops.
+  void hold_tuple(TensorOutput &outputs, size_t count) {
+    outputs.set_type(std::vector(count, storage_type(element)));
   }
 
   [[nodiscard]] Expr read(const TensorInput &input) const {
     return widen(element, input(col_, row_));
   }
-  void write(TensorOutput &output, const Expr &value) const {
-    output(col_, row_) = narrow(element, value);
-  }
-
-  void write(TensorOutput &outputs, const Expr &first, const Expr &second,
-             Element second_type) const {
-    outputs(col_, row_) = {narrow(element, first), narrow(second_type, second)};
+  template <typename... Values>
+  void write(TensorOutput &outputs, const Values &...values) const {
+    outputs(col_, row_) = Halide::Tuple(std::vector{narrow(element, values)...});
   }
 
   [[nodiscard]] Logit logit(const TensorInput &x, const Expr &beta) const {
@@ -56,15 +53,16 @@ class Elementwise : public Halide::Generator<Derived>, public OpTraits {
   [[nodiscard]] Logit logit(const TensorInput &gate, const Gating &gating) const {
     return gating.gate(element, gate(col_, row_));
   }
+  [[nodiscard]] Expr is_moderate(const TensorInput &x, const Expr &scalar = 0.0F) const {
+    return all_moderate(element, x(col_, row_), scalar);
+  }
 
   [[nodiscard]] Expr swish(const TensorInput &x, const auto &scaling) const {
-    return Sigmoid(logit(x, scaling), fast ? Element::bf16 : element.value()).swish();
+    return sluice::swish(logit(x, scaling), fast ? Element::bf16 : element.value(), method);
   }
-  [[nodiscard]] Slopes slopes(const TensorInput &x, const Expr &beta) const {
-    return {logit(x, beta), element};
+  [[nodiscard]] Slopes slopes(const TensorInput &x, const auto &scaling) const {
+    return {logit(x, scaling), element, method};
   }
-
-  Halide::Var col_{"col"}, row_{"row"};
 };
 
 }  // namespace sluice

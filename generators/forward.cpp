@@ -7,10 +7,7 @@ class Silu : public Elementwise<Silu> {
   TensorInput x{"x"};
   TensorOutput y{"y"};
 
-  void configure() {
-    hold_elements(x, y);
-    has_fast_form = true;
-  }
+  void configure() { hold_elements(x, y); }
   void generate() { write(y, swish(x, 1.0F)); }
 };
 
@@ -20,10 +17,7 @@ class Swish : public Elementwise<Swish> {
   Scalar beta{"beta"};
   TensorOutput y{"y"};
 
-  void configure() {
-    hold_elements(x, y);
-    has_fast_form = true;
-  }
+  void configure() { hold_elements(x, y); }
   void generate() { write(y, swish(x, Expr(beta))); }
 };
 
@@ -34,10 +28,7 @@ class LearnableSwish : public Elementwise<LearnableSwish> {
 
   void configure() {
     hold_elements(x, y);
-    has_fast_form = true;
-    weight = kGeneral;
     beta.set_type(Halide::Float(32));
-    special_strides = {1, 0, 1};
   }
   void generate() { write(y, swish(x, beta)); }
 };
@@ -47,11 +38,7 @@ class Swiglu : public Elementwise<Swiglu> {
   TensorInput gate{"gate"}, up{"up"};
   TensorOutput y{"y"};
 
-  void configure() {
-    hold_elements(gate, up, y);
-    has_fast_form = true;
-    special_strides = {2, 2, 1};
-  }
+  void configure() { hold_elements(gate, up, y); }
   void generate() { write(y, swish(gate, 1.0F) * read(up)); }
 };
 
@@ -61,12 +48,7 @@ class GeneralSwiglu : public Elementwise<GeneralSwiglu> {
   Scalar beta{"beta"}, gate_max{"gate_max"}, up_limit{"up_limit"}, up_offset{"up_offset"};
   TensorOutput y{"y"};
 
-  void configure() {
-    hold_elements(gate, up, y);
-    has_fast_form = true;
-    weight = kGeneral;
-    special_strides = {2, 2, 1};
-  }
+  void configure() { hold_elements(gate, up, y); }
   void generate() {
     const Gating gating{beta, gate_max, up_limit, up_offset};
     write(y, swish(gate, gating) * gating.up(read(up)));

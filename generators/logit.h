@@ -5,7 +5,7 @@
 
 namespace sluice {
 
-// Magnitudes of beta * x: up to the first Sigmoid needs no range guard, and past the second it is
+// Magnitudes of beta * x: up to the first a sigmoid needs no range guard, and past the second it is
 // exactly 0 or 1.
 inline constexpr float kOrdinary = 76;
 inline constexpr float kExtreme = 141;
@@ -24,11 +24,9 @@ Logit uniform_logit(Element element, const Expr &stored, const Expr &beta);
 // For a beta read from a tensor, which nobody has checked.
 Logit varying_logit(const Expr &x, const Expr &beta);
 
-// Integers that order as the magnitudes do, with NaN above infinity.
-Expr magnitude_bits(const Expr &stored);
-
-// Another fact about a tile, like those of a Logit.
-Expr all_finite(const Expr &value);
+// Another fact about a tile: its magnitudes, and that of `scalar`, are below 2^63. So a product of
+// two such values, or of one and the sum of two, is finite.
+Expr all_moderate(Element element, const Expr &stored, const Expr &scalar = 0.0F);
 
 struct Gating {
   Expr beta, gate_max, up_limit, up_offset;

@@ -1,7 +1,6 @@
 #include "generators/primitives.h"
 
-#include <string>
-#include <string_view>
+#include <map>
 
 namespace sluice {
 namespace {
@@ -9,11 +8,9 @@ namespace {
 using Halide::Float;
 using Halide::Internal::Call;
 
-constexpr std::string_view kPrefix = "sluice_primitive_";
-
-Primitive for_element(Primitive f32_form, Element element) {
-  return static_cast<Primitive>(static_cast<int>(f32_form) + static_cast<int>(element));
-}
+#define SLUICE_NAMED(name) {Primitive::name, "sluice_" #name},
+const std::map<Primitive, std::string> kNames{SLUICE_PRIMITIVES(SLUICE_NAMED)};
+#undef SLUICE_NAMED
 
 }  // namespace
 
@@ -22,14 +19,19 @@ Halide::Type storage_type(Element element) {
   return Halide::UInt(element == Element::byte ? 8 : 16);
 }
 
+std::string name_of(Primitive which) { return kNames.at(which); }
+
 Expr primitive(Primitive which, const Halide::Type &type, const std::vector<Expr> &args) {
-  const std::string name = std::string(kPrefix) + std::to_string(static_cast<int>(which));
-  return Call::make(type, name, args, Call::PureExtern);
+  return Call::make(type, name_of(which), args, Call::PureExtern);
 }
 
-std::optional<Primitive> primitive_of(const Call *call) {
-  if (!call->name.starts_with(kPrefix)) return std::nullopt;
-  return static_cast<Primitive>(std::stoi(call->name.substr(kPrefix.size())));
+std::optional<Primitive> primitive_of(const Expr &expr) {
+  const auto *call = expr.as<Call>();
+  if (call == nullptr || call->call_type != Call::PureExtern) return std::nullopt;
+  for (const auto &[which, name] : kNames) {
+    if (call->name == name) return which;
+  }
+  return std::nullopt;
 }
 
 Expr fma(const Expr &a, const Expr &b, const Expr &c) {
@@ -52,14 +54,24 @@ Expr within(const Expr &value, const Expr &bound) {
   return at_most(at_least(value, bound * -1.0F), bound);
 }
 
-Expr midway(const Expr &value) { return primitive(Primitive::midway, Float(32), {value}); }
-
 Expr widen(Element element, const Expr &stored) {
-  return primitive(for_element(Primitive::widen_f32, element), Float(32), {stored});
+  static const std::map<Element, Primitive> widenings{{Element::f32, Primitive::widen_f32},
+                                                      {Element::f16, Primitive::widen_f16},
+                                                      {Element::bf16, Primitive::widen_bf16}};
+  return primitive(widenings.at(element), Float(32), {stored});
 }
 
 Expr narrow(Element element, const Expr &value) {
-  return primitive(for_element(Primitive::narrow_f32, element), storage_type(element), {value});
+  static const std::map<Element, Primitive> narrowings{{Element::f32, Primitive::narrow_f32},
+                                                       {Element::f16, Primitive::narrow_f16},
+                                                       {Element::bf16, Primitive::narrow_bf16},
+                                                       {Element::byte, Primitive::narrow_byte}};
+  return primitive(narrowings.at(element), storage_type(element), {value});
+}
+
+Expr magnitude_bits(const Expr &stored) {
+  const Halide::Type bits = Halide::Int(stored.type().bits(), stored.type().lanes());
+  return Halide::reinterpret(bits, stored) & bits.max();
 }
 
 }  // namespace sluice

@@ -8,17 +8,12 @@ class Lookup : public Elementwise<Lookup> {
   TensorInput x{"x"};
   TensorOutput y{"y"};
 
-  void configure() {
-    elements = {Element::byte};
-    x.set_type(Halide::UInt(8));
-    y.set_type(Halide::UInt(8));
-  }
+  void configure() { hold_elements(x, y); }
   void generate() {
     y(col_, row_) = primitive(Primitive::lookup, Halide::UInt(8), {x(col_, row_)});
   }
 };
 
-// SwiGLU to the accuracy of f32, whatever the inputs' type, since a scale is drawn from it.
 template <typename Derived>
 class FromSwiglu : public Elementwise<Derived> {
  public:
@@ -26,14 +21,12 @@ class FromSwiglu : public Elementwise<Derived> {
   Scalar beta{"beta"}, gate_max{"gate_max"}, up_limit{"up_limit"}, up_offset{"up_offset"};
 
  protected:
-  void hold_inputs() {
-    this->hold_elements(gate, up);
-    this->may_stream = false;
-    this->weight = kGeneral;
-  }
+  // From either 16-bit type it has the relative error of f16's method, which is under 1e-4.
   [[nodiscard]] Expr swiglu() const {
     const Gating gating{beta, gate_max, up_limit, up_offset};
-    return Sigmoid(this->logit(gate, gating), Element::f32).swish() * gating.up(this->read(up));
+    const Element accuracy = this->element == Element::f32 ? Element::f32 : Element::f16;
+    return sluice::swish(this->logit(gate, gating), accuracy, this->method) *
+           gating.up(this->read(up));
   }
 };
 
@@ -44,17 +37,30 @@ class SwigluStatic : public FromSwiglu<SwigluStatic<Format>> {
   TensorOutput codes{"codes"};
 
   void configure() {
-    this->hold_inputs();
+    this->hold_elements(this->gate, this->up);
     codes.set_type(Halide::UInt(8));
-    this->special_strides = {2, 2, 1};
   }
-  void generate() { codes(this->col_, this->row_) = quantize(Format, this->swiglu(), scale); }
+  void generate() {
+    codes(this->col_, this->row_) = quantize_saturating(Format, this->swiglu(), scale);
+  }
 };
 
-// In the dynamic ops, a row is one group: the values that share a scale.
-Halide::Tuple codes_and_scale(Code format, const Expr &value, const Expr &power_of_two) {
-  const Expr scale = scale_of_row(format, value, 0.0F < power_of_two);
-  return {quantize(format, value, scale), scale};
+// In the dynamic ops, a row is one group: the values that share a scale. The result is each value's
+// code, and the scale again beside it.
+void define_groups(TensorOutput &result, Code format, const Halide::Func &value, const Expr &width,
+                   const Expr &power_of_two) {
+  const Halide::Var col = value.args().at(0);
+  const Halide::Var row = value.args().at(1);
+  const Halide::RDom member(0, width, "member");
+  Halide::Func largest("largest");
+  Halide::Func scale("scale");
+  // As integers, so that a NaN wins.
+  largest(row) = 0;
+  largest(row) = max(largest(row), magnitude_bits(value(member, row)));
+  scale(row) =
+      scale_for(format, primitive(Primitive::shared_maximum, Halide::Int(32), {largest(row)}),
+                0.0F < power_of_two);
+  result(col, row) = {quantize_in_range(format, value(col, row), scale(row)), scale(row)};
 }
 
 template <Code Format>
@@ -64,26 +70,24 @@ class SwigluDynamic : public FromSwiglu<SwigluDynamic<Format>> {
   TensorOutput result{"result"};
 
   void configure() {
-    this->hold_inputs();
+    this->hold_elements(this->gate, this->up);
     result.set_type({Halide::UInt(8), Halide::Float(32)});
-    this->reduces_rows = true;
-    this->on_cpus = false;
   }
   void generate() {
-    result(this->col_, this->row_) = codes_and_scale(Format, this->swiglu(), power_of_two);
+    Halide::Func value("value");
+    value(this->col_, this->row_) = this->swiglu();
+    define_groups(result, Format, value, this->gate.dim(0).extent(), power_of_two);
   }
 };
 
-// A CPU keeps the values in its cache between these two, rather than computing them twice.
+// A CPU keeps the values in its cache between these two, whatever the rows' layout and width.
 class SwigluToF32 : public FromSwiglu<SwigluToF32> {
  public:
   TensorOutput y{"y"};
 
   void configure() {
-    hold_inputs();
+    hold_elements(gate, up);
     y.set_type(Halide::Float(32));
-    special_strides = {2, 2, 1};
-    on_devices = false;
   }
   void generate() { y(col_, row_) = narrow(Element::f32, swiglu()); }
 };
@@ -98,12 +102,11 @@ class Dynamic : public Elementwise<Dynamic<Format>> {
   void configure() {
     this->hold_elements(y);
     result.set_type({Halide::UInt(8), Halide::Float(32)});
-    this->elements = {Element::f32};
-    this->reduces_rows = true;
-    this->on_devices = false;
   }
   void generate() {
-    result(this->col_, this->row_) = codes_and_scale(Format, this->read(y), power_of_two);
+    Halide::Func value("value");
+    value(this->col_, this->row_) = this->read(y);
+    define_groups(result, Format, value, y.dim(0).extent(), power_of_two);
   }
 };
 

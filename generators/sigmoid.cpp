@@ -2,154 +2,137 @@
 
 #include <cfloat>
 #include <numbers>
-#include <span>
-
-#include "generators/coefficients.h"
 
 namespace sluice {
 namespace {
 
-using Halide::Float;
 using Halide::reinterpret;
 using Halide::select;
+using Halide::Internal::is_const;
 
-// Ranges of u. Outside [kSaturated, kVanished] the result is a limit, which is selected rather than
-// reached by underflow: that costs some CPUs a microcode assist.
-constexpr float kSaturated = -120;
-constexpr float kVanished = 200;
-// Past kFar, 2^u is near overflow while the result is not yet zero. It is lowered by kFarShift
-// binades, which still dwarfs the 1 added to it, and the quotient is lowered to match.
-constexpr float kFar = 110;
+// Magnitudes of t. From kFar the exponential is shifted by kFarShift binades. From kLimit the
+// result is a limit, which is selected rather than reached by underflow: that costs some CPUs a
+// microcode assist.
+constexpr float kFar = 77;
+constexpr float kLimit = 139;
 constexpr float kFarShift = 80;
 constexpr float kFarScale = 0x1p-80F;
-static_assert(kOrdinary * std::numbers::log2e < kFar &&
-              kVanished + 1 < kExtreme * std::numbers::log2e);
-
-constexpr float kLog2eHigh = std::numbers::log2e_v<float>;
-constexpr auto kLog2eLow = static_cast<float>(std::numbers::log2e - double{kLog2eHigh});
-
-// Adding this rounds to an integer and leaves it in the low bits, biased as an f32 exponent.
-constexpr float kRounder = 0x1.8p23F + 127;
-
-std::span<const float> exp2_coefficients(Element accuracy) {
-  if (accuracy == Element::f32) return kExp2F32;
-  if (accuracy == Element::f16) return kExp2F16;
-  return kExp2BF16;
-}
-
-// 2^u is mantissa * 2^(rounded - kRounder).
-struct Power {
-  Expr mantissa, rounded;
-};
-
-Power exponential(Element accuracy, const Expr &x, const Expr &beta) {
-  const Expr slope = beta * kLog2eHigh;
-  const Expr minus_slope = beta * -kLog2eHigh;
-  const Expr rounded = mul_add(x, minus_slope, kRounder);
-  const Expr exponent = rounded - kRounder;
-  Expr f = mul_add(x, slope, exponent);  // exponent - u
-  if (accuracy == Element::f32) {
-    // Rounding the slope would cost tens of ULP, so what it lost is carried separately.
-    const Expr slope_low = mul_add(beta, kLog2eLow, fma(beta, kLog2eHigh, minus_slope));
-    f = mul_add(x, slope_low, fma(x, slope, exponent));
-  }
-
-  const std::span<const float> coefficients = exp2_coefficients(accuracy);
-  Expr mantissa = coefficients.back();
-  for (size_t i = coefficients.size() - 1; i-- > 0;) {
-    // Only in the last two steps would rounding the product show in an f32 result.
-    const auto step = accuracy == Element::f32 && i < 2 ? fma : mul_add;
-    mantissa = step(mantissa, f, coefficients[i]);
-  }
-  return {mantissa, rounded};
-}
+static_assert(kOrdinary < kFar && kLimit + 1 < kExtreme &&
+              kLimit * std::numbers::log2e - kFarShift < 121);
 
 Expr signed_zero(const Expr &value) {
   return reinterpret<float>(reinterpret<uint32_t>(value) & Expr(0x80000000U));
 }
 
-Expr power_of_two(const Expr &rounded) {
-  return reinterpret<float>(reinterpret<uint32_t>(rounded) << 23);
+Expr divide(bool is_rough, const Expr &numerator, const Expr &denominator) {
+  return primitive(is_rough ? Primitive::rough_quotient : Primitive::quotient, Halide::Float(32),
+                   {numerator, denominator});
 }
 
-// At beta 0 an infinite x would make u NaN, where the sigmoid is 1/2.
-Logit with_finite_product(Logit logit) {
-  const Expr bound = select(0.0F < abs(logit.beta), Float(32).max(), FLT_MAX);
-  logit.x = select(logit.ordinary, logit.x, within(logit.x, bound));
-  return logit;
+// A derivative may be 1 ULP out, which leaves f16 room for the exponential of bf16.
+Element for_derivative(Element accuracy) {
+  return accuracy == Element::f32 ? Element::f32 : Element::bf16;
+}
+
+// At beta 0 an infinite x would make t NaN, where the sigmoid is 1/2.
+Expr finite_at_zero_beta(const Logit &logit) {
+  if (is_const(logit.beta)) return logit.x;
+  const Expr bound = select(0.0F < abs(logit.beta), Halide::Float(32).max(), FLT_MAX);
+  return select(logit.ordinary, logit.x, within(logit.x, bound));
 }
 
 }  // namespace
 
-Sigmoid::Sigmoid(const Logit &logit, Element accuracy)
-    : logit_(logit), rough_(accuracy != Element::f32) {
-  const Power power = exponential(accuracy, logit.x, logit.beta);
-  mantissa_ = power.mantissa;
-  rounded_ = power.rounded;
-  // A NaN in u counts as saturated, so swish() gives x itself: right for a NaN, and for infinity at
-  // beta 0.
-  unsaturated_ = logit.ordinary || (!logit.extreme && is_above(kSaturated));
-  vanished_ = !logit.ordinary && is_above(kVanished);
-  const Expr far = !logit.ordinary && !logit.extreme && is_above(kFar);
-  scale_ = power_of_two(rounded_ - select(far, kFarShift, 0.0F));
-  rescale_ = select(far, kFarScale, 1.0F);
-  denominator_ = midway(select(unsaturated_, mul_add(mantissa_, scale_, 1.0F), 1.0F));
-}
-
 // Only < is ever used: Halide turns <= into the negation of >, which a NaN would pass.
-Expr Sigmoid::is_above(float u) const { return kRounder + u < rounded_; }
-
-Expr Sigmoid::divide(const Expr &numerator, const Expr &denominator) const {
-  return primitive(rough_ ? Primitive::rough_quotient : Primitive::quotient, Float(32),
-                   {numerator, denominator});
+Regime::Regime(const Logit &logit) : extreme(logit.extreme) {
+  const Expr finite = finite_at_zero_beta(logit);
+  const Expr t = logit.beta * finite;
+  const Expr is_guarded = !logit.ordinary && !logit.extreme;
+  lowered = is_guarded && t < -kFar;
+  raised = is_guarded && kFar < t;
+  vanished = !logit.ordinary && t < -kLimit;
+  const Expr is_limit = !logit.ordinary && (logit.extreme || kLimit < abs(t));
+  shift = select(lowered || is_limit, kFarShift, select(raised, -kFarShift, 0.0F));
+  x = select(is_limit, 0.0F, finite);
+  numerator = select(vanished, signed_zero(logit.x), logit.x);
 }
 
-Expr Sigmoid::finish(const Expr &value, const Expr &where_vanished) const {
-  return select(vanished_, where_vanished, value) * rescale_;
+Expr Regime::restored(const Expr &value) const { return value * select(lowered, kFarScale, 1.0F); }
+
+Expr Regime::derivative(const Expr &value) const {
+  const Expr is_nan = magnitude_bits(Halide::Float(32).max()) < magnitude_bits(numerator);
+  return select(extreme && is_nan, numerator, vanished, signed_zero(-1.0F), restored(value));
 }
 
-Expr Sigmoid::swish() const {
-  return finish(divide(logit_.x, denominator_), signed_zero(logit_.x));
+Expr swish(const Logit &logit, Element accuracy, const Method &method) {
+  const Regime regime(logit);
+  const Exponential e(regime.x, logit.beta, regime.shift, accuracy, method);
+  const Expr denominator = method.stage("exponential", e.plus_one());
+  return regime.restored(divide(accuracy != Element::f32, regime.numerator, denominator));
 }
 
-Slopes::Slopes(const Logit &logit, Element accuracy)
-    : Sigmoid(with_finite_product(logit), accuracy), x_(logit.x) {
-  reciprocal_ = divide(1.0F, denominator_);
-  // 1 - s cancels where s is near 1, which only bf16 can afford. 2^u * s never does; but where s is
-  // small, 1 - s is exact.
+Slopes::Slopes(const Logit &logit, Element accuracy, const Method &method)
+    : regime_(logit),
+      beta_(logit.beta),
+      is_rough_(accuracy != Element::f32),
+      is_careful_(!is_rough_ && !is_const(logit.beta)) {
+  const Exponential e(regime_.x, beta_, regime_.shift, for_derivative(accuracy), method);
+  Expr denominator;
   if (accuracy == Element::bf16) {
-    complement_ = select(unsaturated_, 1.0F - reciprocal_, 0.0F);
-    return;
+    denominator = method.stage("exponential", e.plus_one());
+  } else if (is_careful_) {
+    const Halide::Tuple both = method.stager(
+        "exponential", {e.value(), select(1.0F < e.value(), e.plus_one(), e.value() + 1.0F)});
+    power_ = both[0];
+    denominator = both[1];
+  } else {
+    power_ = method.stage("exponential", e.value());
+    denominator = power_ + 1.0F;
   }
-  const Expr power = midway(select(unsaturated_, mantissa_ * scale_, 0.0F));
-  complement_ = power * reciprocal_;
-  if (!rough_) complement_ = select(1.0F < power, 1.0F - reciprocal_, complement_);
+  reciprocal_ = method.stage("reciprocal", divide(is_rough_, 1.0F, denominator));
+  // 1 - s cancels where s is near 1, which only bf16 can afford. e * s never does.
+  complement_ = accuracy == Element::bf16 ? 1.0F - reciprocal_ : power_ * reciprocal_;
 }
 
-Expr Slopes::swish() const { return finish(x_ * reciprocal_, signed_zero(x_)); }
+Expr Slopes::swish() const { return regime_.restored(regime_.numerator * reciprocal_); }
 
 Expr Slopes::of_x() const {
-  const Expr t = logit_.beta * logit_.x;
-  // The complement is 0 long before the bound, which only keeps infinity out of the product.
-  const Expr factor =
-      (rough_ ? mul_add : fma)(select(logit_.ordinary, t, at_most(t, kExtreme)), complement_, 1.0F);
-  Expr slope = factor * reciprocal_;
-  if (!rough_) {
-    // The remainder takes out the reciprocal's rounding, for less than a second divide would cost.
-    slope = mul_add(fma(slope * -1.0F, denominator_, factor), reciprocal_, slope);
+  const Expr t = beta_ * regime_.x;
+  Expr slope = (is_rough_ ? mul_add : fma)(t * reciprocal_, complement_, reciprocal_);
+  if (is_careful_) {
+    // Where s is small, t * (1 - s) rounds only once as beta * x - t * s.
+    const Expr term =
+        select(1.0F < power_, fma(beta_, regime_.x, t * reciprocal_ * -1.0F), t * complement_);
+    slope = fma(term, reciprocal_, reciprocal_);
   }
-  return finish(slope, -0.0F);
+  return regime_.derivative(slope);
 }
 
-Expr Slopes::of_beta() const {
-  // Here the complement stands alone, so it matters even where it is too small for f32: it is
-  // raised by kFarShift binades, as the denominator is lowered at the other end.
-  const Expr raised = !logit_.ordinary && !is_above(kSaturated);
-  const Expr raised_complement =
-      select(is_above(-kVanished), mantissa_ * power_of_two(rounded_ + kFarShift), 0.0F);
-  const Expr x = select(logit_.ordinary, x_, within(x_, FLT_MAX));
-  const Expr product = (x * select(raised, raised_complement, complement_)) * (x * reciprocal_);
-  return finish(product, 0.0F) * select(raised, kFarScale, 1.0F);
+std::pair<Expr, Expr> Slopes::of_beta() const {
+  // Each factor takes half of the shift, so that neither underflows alone.
+  const Expr half_scale = select(regime_.lowered || regime_.raised, 0x1p-40F, 1.0F);
+  static_assert(0x1p-40F * 0x1p-40F == kFarScale);
+  return {regime_.x * complement_ * half_scale, regime_.x * reciprocal_ * half_scale};
+}
+
+// It is even in t, so t is taken as negative. Then s is at most 1/2, and nothing in it cancels.
+Expr curvature(Logit logit, Element accuracy, const Method &method) {
+  logit.x = abs(logit.x);
+  logit.beta = abs(logit.beta) * -1.0F;
+  const Regime regime(logit);
+  const Exponential e(regime.x, logit.beta, regime.shift, for_derivative(accuracy), method);
+  const Expr s = divide(accuracy != Element::f32, 1.0F, method.stage("exponential", e.plus_one()));
+  const auto step = accuracy == Element::f32 ? fma : mul_add;
+  const Expr bracket = step(logit.beta, regime.x, mul_add(logit.beta * regime.x * -2.0F, s, 2.0F));
+  return regime.derivative(step(s * -1.0F, s, s) * bracket);
+}
+
+Expr product(const Expr &a, const Expr &b, const Expr &c, const Expr &are_moderate) {
+  // Only two magnitudes above 1 can overflow, so scaling both down is exact.
+  const Expr overflows = !are_moderate && FLT_MAX < abs(b * c) && 1.0F < abs(b) && 1.0F < abs(c);
+  const Expr down = select(overflows, 0x1p-64F, 1.0F);
+  const Expr up = select(overflows, 0x1p64F, 1.0F);
+  return a * ((b * down) * (c * down)) * up * up;
 }
 
 }  // namespace sluice

@@ -82,16 +82,15 @@ class Executor {
   }
 
   const sluice_context &settings;
-  std::optional<Alternative> alternative = settings.fast ? std::optional(kFastF32) : std::nullopt;
   DeviceMemory memory;
 
  private:
   [[nodiscard]] const CpuVariants &variants(const Op &op, size_t target, int type_index) const {
     const CpuKernels &kernels =
         settings.trial_kernels != nullptr ? *settings.trial_kernels : op.cpu_kernels[target];
-    const bool replaced =
-        alternative && type_index == 0 && kernels[*alternative][kDense][kSmall].run != nullptr;
-    return kernels[replaced ? int{*alternative} : type_index];
+    const bool is_fast =
+        settings.fast && type_index == 0 && kernels[kFastF32][kDense][kSmall].run != nullptr;
+    return kernels[is_fast ? kFastF32 : type_index];
   }
 
   size_t target_ = 0;

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
-
-// How a device's generated table is declared.
-#define SLUICE_TABLE constexpr
 
 namespace sluice {
 
@@ -27,11 +25,10 @@ struct CpuKernel {
   bool streams;         // its outputs bypass the cache, and their rows must start on a cache line
 };
 
-enum Layout : uint8_t {
-  kDense,    // every column stride is 1
-  kSpecial,  // the column strides are the op's special_strides
-  kLayoutCount,
-};
+// Among an op's layouts, as generators/ops.def lists them after the dense one.
+using Layout = size_t;
+inline constexpr Layout kDense = 0;
+inline constexpr size_t kMaxLayouts = 3;
 
 enum Role : uint8_t {
   kSmall,   // wide tiles, for a call whose outputs are under kMediumBytes
@@ -44,16 +41,12 @@ enum Role : uint8_t {
 inline constexpr int64_t kMediumBytes = 256 << 10;
 inline constexpr int kCacheLine = 64;
 inline constexpr int kElementTypeCount = 3;
-// Kernels that stand in for an op's first type, and follow the types in CpuKernels.
-enum Alternative : uint8_t {
-  kFastF32 = kElementTypeCount,
-  kExtendedLookup,  // with instructions that only some of the target's CPUs have
-  kTypeSlots,
-};
+inline constexpr int kFastF32 = kElementTypeCount;  // follows the types in CpuKernels
+inline constexpr int kTypeSlots = kFastF32 + 1;
 inline constexpr int kSmallestGroup = 32;  // a multiple of the tile of any kernel that reduces rows
 
 using CpuRoles = std::array<CpuKernel, kRoleCount>;
-using CpuVariants = std::array<CpuRoles, kLayoutCount>;
+using CpuVariants = std::array<CpuRoles, kMaxLayouts>;
 using CpuKernels = std::array<CpuVariants, kTypeSlots>;  // by Call::type_index
 
 inline constexpr int kMaxOperands = 6;
@@ -104,11 +97,10 @@ struct CpuModel {
   bool operator==(const CpuModel &) const = default;
 };
 
-// One tuning of one target.
+// One tuning of one target, with some of its extensions.
 struct CpuTargetInfo {
   const char *name;
-  const char *halide_target;   // names the features that the CPU must have
-  const char *lookup_feature;  // that the extended lookups need too
+  const char *halide_target;  // names the features that the CPU must have
   uint64_t streaming_threshold;
   const char *tuning;
   CpuModel measured_on;

@@ -1,7 +1,7 @@
 // Runs one of Halide's autoschedulers, and makes what it decides safe to use.
 #pragma once
 
-#include "schedules/pipeline.h"
+#include "compiler/pipeline.h"
 #include "schedules/schedule.h"
 
 namespace sluice {

@@ -50,7 +50,9 @@ CpuTarget find_cpu_target(const std::string &name, const Target &platform) {
 
 CpuTarget portable_target(const std::string &name, const Target &halide) {
   CpuTarget target{.name = name, .halide = halide};
-  target.schedules.fill({std::min(2 * halide.natural_vector_size<float>(), 64)});
+  const int lanes = std::min(2 * halide.natural_vector_size<float>(), 64);
+  target.guarded_lanes = lanes;
+  target.schedule = [lanes](const KernelKind &) { return Schedule{lanes}; };
   target.selectors = [halide](Element) {
     std::vector<Selector> selectors;
     if (has_fma(halide)) selectors.emplace_back(select_fused);

@@ -2,35 +2,50 @@
 // registers one.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "generators/traits.h"
-#include "schedules/lowering/instructions.h"
+#include "compiler/lowering/instructions.h"
+#include "generators/exponential.h"
 #include "schedules/schedule.h"
 
 namespace sluice {
 
-// An instruction that only some of a target's CPUs have, and that only lookups gain from.
-struct LookupExtension {
-  std::string feature;  // as a Halide target string spells it; empty if there is none
+// What only some of a target's CPUs have. A kernel in which the selector finds work is compiled
+// again with it, and the library chooses at run time.
+struct Extension {
+  std::string feature;  // as a Halide target string spells it
   Selector selector;
+};
+
+// What a target may look at to choose a schedule.
+struct KernelKind {
+  Element element;
+  bool is_derivative;
+  bool is_general;  // it has clamps, or a beta for each element, which take registers
+  // Its inputs are interleaved, or its results are bytes, so it needs several registers at once.
+  bool is_irregular;
 };
 
 struct CpuTarget {
   std::string name;
   // The architecture and features. Its operating system is replaced by the one being built for.
   Halide::Target halide;
-  bool masked_edges = false;  // can load and store part of a register, of any element type
-  bool streams = false;       // has non-temporal stores worth using
-  int guarded_lanes = 0;  // where a whole tile with its range guards would not fit the registers
-  std::array<Schedule, kWeightCount> schedules;             // in cache, until tuning says otherwise
+  bool masked_edges = false;      // can load and store part of a register, of any element type
+  bool streams = false;           // has non-temporal stores worth using
+  int guarded_lanes = 0;          // code with range guards takes this many elements at a time
+  bool spares_registers = false;  // and loads its constants anew at each use
+  Method method;                  // the exponential for each type
+  std::function<Schedule(const KernelKind &)> schedule;     // in cache, until tuning says otherwise
   std::function<std::vector<Selector>(Element)> selectors;  // ahead of the portable ones
-  LookupExtension lookup_extension;
+  std::vector<Extension> extensions;  // a CPU with one is taken to have those after it
 
   [[nodiscard]] int register_bytes() const { return halide.natural_vector_size<float>() * 4; }
+  // The elements that are widened to f32 together. A target may reorder the lanes among them.
+  [[nodiscard]] int lanes_of(Element element) const {
+    return register_bytes() / (element == Element::bf16 ? 2 : 4);
+  }
 };
 
 struct RegisterCpuTarget {

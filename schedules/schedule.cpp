@@ -1,7 +1,10 @@
 #include "schedules/schedule.h"
 
+#include <algorithm>
 #include <bit>
 #include <fstream>
+#include <optional>
+#include <regex>
 #include <set>
 #include <sstream>
 #include <stdexcept>
@@ -12,14 +15,38 @@ namespace {
 void for_each_field(auto visit) {
   visit("vector", &Schedule::vector);
   visit("unroll", &Schedule::unroll);
+  visit("tile", &Schedule::tile);
+  visit("lag", &Schedule::lag);
   visit("prefetch", &Schedule::prefetch);
   visit("stream", &Schedule::stream);
   visit("block", &Schedule::block);
-  visit("fission", &Schedule::fission);
 }
 
 bool is_power_of_two(int number) {
   return number > 0 && std::has_single_bit(static_cast<unsigned>(number));
+}
+
+std::optional<Stage> parse_stage(const std::string &word) {
+  static const std::regex form(R"((\w+)=(\d{1,4})x(\d{1,4})@(\d{1,4})(?::(\w+))?)");
+  std::smatch parts;
+  if (!std::regex_match(word, parts, form)) return std::nullopt;
+  return Stage{parts[1], {std::stoi(parts[2]), std::stoi(parts[3]), std::stoi(parts[4])}, parts[5]};
+}
+
+// The runtime finds a row's whole tiles with a mask, and the stages of a tile share the stack.
+void check(const Loops &loops, const std::string &text) {
+  const auto [vector, unroll, tile] = loops;
+  if (!is_power_of_two(vector) || !is_power_of_two(unroll) || !is_power_of_two(tile))
+    throw std::runtime_error("sizes must be powers of two in '" + text + "'");
+  if (int64_t{vector} * unroll > tile || tile > kLargestTile) {
+    throw std::runtime_error("a tile must hold its vectors, and at most " +
+                             std::to_string(kLargestTile) + " elements, in '" + text + "'");
+  }
+}
+
+Loops widened(const Loops &loops, int lanes) {
+  const int vector = std::max(loops.vector, lanes);
+  return {vector, std::max(1, loops.vector * loops.unroll / vector), std::max(loops.tile, vector)};
 }
 
 std::set<std::string> rejected_lines(const std::filesystem::path &folder, const std::string &target,
@@ -34,11 +61,27 @@ std::set<std::string> rejected_lines(const std::filesystem::path &folder, const 
 
 }  // namespace
 
+Loops Schedule::loops() const {
+  Loops loops{vector, unroll, std::max(tile, vector * unroll)};
+  for (const Stage &stage : stages) loops.tile = std::max(loops.tile, stage.loops.tile);
+  return loops;
+}
+
+Schedule Schedule::widened_to(int lanes) const {
+  Schedule wider = *this;
+  wider.vector = widened(loops(), lanes).vector;
+  wider.unroll = widened(loops(), lanes).unroll;
+  for (Stage &stage : wider.stages) stage.loops = widened(stage.loops, lanes);
+  return wider;
+}
+
 Schedule Schedule::parse(const std::string &text) {
   Schedule schedule{};
   std::istringstream words(text);
   for (std::string word; words >> word;) {
-    bool understood = false;
+    const std::optional<Stage> stage = parse_stage(word);
+    if (stage) schedule.stages.push_back(*stage);
+    bool understood = stage.has_value();
     for_each_field([&](const std::string &name, auto field) {
       if (!word.starts_with(name + "=")) return;
       std::istringstream value(word.substr(name.size() + 1));
@@ -46,9 +89,10 @@ Schedule Schedule::parse(const std::string &text) {
     });
     if (!understood) throw std::runtime_error("a schedule cannot have '" + word + "'");
   }
-  // The runtime finds a row's whole tiles with a mask.
-  if (!is_power_of_two(schedule.vector) || !is_power_of_two(schedule.unroll))
-    throw std::runtime_error("vector and unroll must be powers of two in '" + text + "'");
+  std::ranges::sort(schedule.stages, {}, &Stage::name);
+  check({schedule.vector, schedule.unroll, kLargestTile}, text);
+  check(schedule.loops(), text);
+  for (const Stage &stage : schedule.stages) check(stage.loops, text);
   return schedule;
 }
 
@@ -58,6 +102,10 @@ std::string Schedule::text() const {
     if (this->*field != Schedule{}.*field)
       words << (words.view().empty() ? "" : " ") << name << "=" << this->*field;
   });
+  for (const auto &[name, loops, consumer] : stages) {
+    words << " " << name << "=" << loops.vector << "x" << loops.unroll << "@" << loops.tile
+          << (consumer.empty() ? "" : ":") << consumer;
+  }
   return words.str();
 }
 

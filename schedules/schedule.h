@@ -11,16 +11,44 @@
 
 namespace sluice {
 
+inline constexpr int kLargestTile = 256;
+
+// The loops of one Func. Each size counts elements, and is a power of two.
+struct Loops {
+  int vector;  // that are computed together
+  int unroll;  // vectors in an iteration
+  int tile;    // that the loops cover
+
+  bool operator==(const Loops &) const = default;
+};
+
+// A Func that is computed in loops of its own, a tile at a time, rather than inline. It is written
+// NAME=VECTORxUNROLL@TILE, or NAME=VECTORxUNROLL@TILE:CONSUMER.
+struct Stage {
+  std::string name;
+  Loops loops;
+  std::string consumer;  // the stage whose loops hold it; empty for the output
+
+  bool operator==(const Stage &) const = default;
+};
+
 // A new field also needs its name in schedule.cpp.
 struct Schedule {
-  int vector;           // elements that are computed together; on a GPU, by one thread
-  int unroll = 1;       // vectors in an iteration
+  int vector;           // of the output; on a GPU, the elements of one thread
+  int unroll = 1;       // likewise
+  int tile = 0;         // elements that share a range test, if more than any loop needs
+  int lag = 0;          // if not 0, unrolled vectors overlap, this many operations apart
   int prefetch = 0;     // bytes ahead that the inputs are fetched; 0 leaves it to the hardware
   bool stream = false;  // the outputs bypass the cache
   int block = 0;        // threads in a GPU's block
-  int fission = 0;  // if not 0, two loops share the work on this many elements; without unrolling
+  std::vector<Stage> stages;
 
-  // From words such as "vector=64 stream=1". Throws if one is not understood.
+  // The output's, with a tile that holds every stage's.
+  [[nodiscard]] Loops loops() const;
+  // With no vector narrower than `lanes`, and the same elements in each iteration if they suffice.
+  [[nodiscard]] Schedule widened_to(int lanes) const;
+
+  // From words such as "vector=64 stream=1 exponential=64x1@256". Throws if one is not understood.
   static Schedule parse(const std::string &text);
   // Leaves out the fields that have their defaults.
   [[nodiscard]] std::string text() const;

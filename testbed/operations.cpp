@@ -13,6 +13,7 @@ constexpr std::array kSiluBounds{2.5, 0.65, 0.55};
 constexpr std::array kForwardBounds{4.0, 0.65, 0.55};
 
 constexpr std::array kGradientBounds{6.0, 1.0, 1.0};
+constexpr std::array kSecondDerivativeBounds{8.0, 1.0, 1.0};
 constexpr sluice_gating kPlain{1, INFINITY, INFINITY, 0};
 
 sluice_input in(const sluice_output &view) { return std::bit_cast<sluice_input>(view); }
@@ -25,6 +26,8 @@ double exact_swish(double x, double beta) {
 
 double sigmoid(double t) { return 1 / (1 + std::exp(-t)); }
 
+double logit(double x, double beta) { return beta == 0 && !std::isnan(x) ? 0 : beta * x; }
+
 // An activation of `x`, times something.
 Exact scaled(double activation, double x, double multiplier) {
   const bool underflows = std::isfinite(x) && std::abs(activation) < 0x1p-126;
@@ -32,7 +35,7 @@ Exact scaled(double activation, double x, double multiplier) {
 }
 
 Exact exact_slope(double x, double beta, double multiplier) {
-  const double t = beta == 0 && !std::isnan(x) ? 0 : beta * x;
+  const double t = logit(x, beta);
   const double s = sigmoid(t);
   const double term = std::isinf(t) ? 0 : s * t * sigmoid(-t);
   Exact exact = scaled(s + std::abs(term), x, multiplier);
@@ -86,6 +89,23 @@ Operation any_swiglu_backward(const std::string &name, const std::optional<sluic
             const double multiplier = std::abs(x[1]) > g.up_limit ? 0 * x[2] : x[2];
             return gate == 0 ? Exact{activation * multiplier}
                              : scaled(activation, gate, multiplier);
+          }};
+}
+
+Operation any_backward_with_result(const std::string &name,
+                                   const std::optional<sluice_gating> &gating) {
+  return {name,
+          3,
+          3,
+          kGradientBounds,
+          [=](const sluice_context *context, auto v) {
+            return sluice_swiglu_backward_with_result(context, in(v[0]), in(v[1]),
+                                                      gating ? &*gating : nullptr, in(v[2]), v[3],
+                                                      v[4], v[5]);
+          },
+          [gradients = any_swiglu_backward(name, gating).exact,
+           result = any_swiglu(name, gating).exact](auto x, int output) {
+            return output < 2 ? gradients(x, output) : result(x, 0);
           }};
 }
 
@@ -146,27 +166,75 @@ Operation swiglu_backward(const std::string &name, const sluice_gating &gating) 
   return any_swiglu_backward(name, gating);
 }
 
+Operation swish_second_derivative(float beta) {
+  return {"swish_second_derivative",
+          2,
+          1,
+          kSecondDerivativeBounds,
+          [=](const sluice_context *context, auto v) {
+            return sluice_swish_second_derivative(context, in(v[0]), beta, in(v[1]), v[2]);
+          },
+          [=](auto x, int) {
+            const double t = logit(x[0], beta);
+            const double bell = sigmoid(t) * sigmoid(-t);
+            const double term = std::isinf(t) ? 0 : bell * t * std::tanh(t / 2);
+            Exact exact = scaled(2 * bell + term, x[0], beta * x[1]);
+            exact.magnitude = exact.value;
+            exact.value = (2 * bell - term) * beta * x[1];
+            return exact;
+          }};
+}
+
 double exact_beta_slope(double x, double beta) {
   return std::isinf(beta * x) ? 0 : x * x * sigmoid(beta * x) * sigmoid(-beta * x);
 }
 
+// One for each elementwise op of generators/ops.def, by its name there.
+namespace references {
+namespace {
+
+using testing::silu, testing::silu_backward, testing::swiglu, testing::swiglu_backward;
+Operation swish() { return testing::swish(kSwishBeta); }
+Operation swish_backward() { return testing::swish_backward(kSwishBeta); }
+Operation swish_second_derivative() { return testing::swish_second_derivative(kSwishBeta); }
+Operation general_swiglu() { return swiglu("swiglu_gpt_oss", sluice_gating_gpt_oss()); }
+Operation general_swiglu_backward() {
+  return swiglu_backward("swiglu_gpt_oss_backward", sluice_gating_gpt_oss());
+}
+Operation swiglu_backward_with_result() {
+  return any_backward_with_result("swiglu_backward_with_result", std::nullopt);
+}
+Operation general_swiglu_backward_with_result() {
+  return any_backward_with_result("swiglu_gpt_oss_backward_with_result", sluice_gating_gpt_oss());
+}
+
+}  // namespace
+}  // namespace references
+
 const std::vector<Operation> &operations() {
-  static const std::vector<Operation> all{
-      silu(),
-      swish(kSwishBeta),
-      swiglu(),
-      swiglu("swiglu_gpt_oss", sluice_gating_gpt_oss()),
-      silu_backward(),
-      swish_backward(kSwishBeta),
-      swiglu_backward(),
-      swiglu_backward("swiglu_gpt_oss_backward", sluice_gating_gpt_oss())};
+  static const std::vector<Operation> all = [] {
+    std::vector<Operation> listed;
+    const auto add = [&](Operation op, const char *generator, const std::string &types) {
+      op.generator = generator;
+      op.has_fast_form = types == "kFloatsAndFast";
+      listed.push_back(std::move(op));
+    };
+#define SLUICE_OP(name, kind, back_ends, types, ...) \
+  IF_##kind(add(references::name(), #name, #types);)
+#define IF_elementwise(code) code
+#define IF_mixed(code)
+#define IF_summing(code)
+#define IF_grouping(code)
+#include "generators/ops.def"
+    return listed;
+  }();
   return all;
 }
 
 const Operation &operation(const std::string &name) {
   std::string known;
   for (const Operation &op : operations()) {
-    if (op.name == name) return op;
+    if (op.name == name || op.generator == name) return op;
     known += " " + op.name;
   }
   throw std::invalid_argument("unknown op '" + name + "': use one of" + known);

@@ -26,6 +26,9 @@ struct Operation {
   // The views are the inputs and then the outputs.
   std::function<sluice_status(const sluice_context *, std::span<const sluice_output>)> call;
   std::function<Exact(std::span<const double> inputs, int output)> exact;
+  // Of those in operations(), from generators/ops.def.
+  std::string generator;
+  bool has_fast_form = false;
 
   [[nodiscard]] int operands() const { return inputs + outputs; }
   [[nodiscard]] double bound(const ElementType &type) const { return bounds.at(type.dtype - 1); }
@@ -41,13 +44,16 @@ Operation swish_backward(float beta);
 Operation swiglu_backward();
 Operation swiglu_backward(const std::string &name, const sluice_gating &gating);
 
+Operation swish_second_derivative(float beta);
+
 // x^2 * s * (1 - s)
 double exact_beta_slope(double x, double beta);
 
 inline constexpr float kSwishBeta = 1.702F;
 
-// At least one operation for each generator whose operands all have one shape and type.
+// One for each elementwise op of generators/ops.def.
 const std::vector<Operation> &operations();
+// By its own name, or its generator's.
 const Operation &operation(const std::string &name);
 
 // Infinite for a wrong NaN, infinity or sign.

@@ -64,15 +64,32 @@ TEST_P(Accuracy, OnEveryCombinationOfSpecialValues) {
   }
 }
 
+TEST_P(Accuracy, ANanDoesNotHideAnOutlierFromTheRangeTest) {
+  constexpr size_t kTile = 256;
+  const uint32_t signalling = type.encode(INFINITY) + 1;
+  const uint32_t quiet = type.encode(-0.0) - 1;
+  Bits values;
+  for (const uint32_t nan : {signalling, quiet, signalling | ~quiet, quiet | ~quiet}) {
+    for (size_t distance = 1; distance < kTile; distance *= 2) {
+      for (const size_t outlier : {size_t{0}, distance}) {
+        values.resize(values.size() + kTile, type.encode(1));
+        const std::span tile = std::span(values).last(kTile);
+        tile[outlier] = type.encode(-1000);
+        tile[distance - outlier] = type.size == 4 ? nan : nan & 0xffff;
+      }
+    }
+  }
+  for (const Operation &op : operations()) expect_within_bound(op, values, 0);
+}
+
 TEST_P(Accuracy, ForEveryKindOfBeta) {
   for (const float beta : {0.0F, -0.0F, 0x1p-10F, 0.1F, -0.25F, 1.0F, -3.3F, 10.0F, 0x1p10F,
                            -0x1p10F, 1e-12F, 1e15F, 1e30F, -1e38F}) {
     SCOPED_TRACE(beta);
-    expect_within_bound(swish(beta), whole_range(1 << 16));
-    expect_within_bound(swish_backward(beta), whole_range(1 << 16));
-    if (beta == 0) continue;
-    expect_within_bound(swish(beta), across_the_curve(beta, 1 << 16));
-    expect_within_bound(swish_backward(beta), across_the_curve(beta, 1 << 16));
+    for (const Operation &op : {swish(beta), swish_backward(beta), swish_second_derivative(beta)}) {
+      expect_within_bound(op, whole_range(1 << 16));
+      if (beta != 0) expect_within_bound(op, across_the_curve(beta, 1 << 16));
+    }
   }
 }
 

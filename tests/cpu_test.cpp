@@ -123,10 +123,8 @@ TEST_P(Cpu, SaturatedInputsDoNotUnderflow) {
 TEST_P(Cpu, TheRoundingModeIsLeftAlone) {
   for (const uint64_t change : {uint64_t{0}, kRoundUpward, kFlushToZero}) {
     for (const Operation &op : operations()) {
-      Buffer x(type, 100);
-      Buffer y(type, 100);
-      std::vector<View> views(op.operands(), View::row(x));
-      views.back() = View::row(y);
+      std::vector<View> views(op.operands());
+      std::ranges::generate(views, [&] { return view(1, 100, 100, 1); });
       const ChangedFloatMode changed(change);
       const uint64_t before = read_float_mode();
       ASSERT_EQ(backend->run(op, views), SLUICE_OK);

@@ -39,7 +39,7 @@ TEST_P(Fast, ChangesOnlyTheForwardOpsOfF32) {
     for (const Operation &op : operations()) {
       const std::vector<Bits> inputs(op.inputs, random_values(tried, 1000, 0, random));
       EXPECT_EQ(backend->evaluate(op, tried, inputs) != precise->evaluate(op, tried, inputs),
-                tried.dtype == SLUICE_F32 && !op.name.ends_with("backward"))
+                tried.dtype == SLUICE_F32 && op.has_fast_form)
           << op.name << " " << tried.name;
     }
   }

@@ -49,14 +49,44 @@ TEST_P(Gradients, MatchFiniteDifferencesOfTheForwardKernels) {
   }
 }
 
+TEST_P(Gradients, TheSecondMatchesFiniteDifferencesOfTheFirst) {
+  const double step = type.size == 4 ? 0x1p-7 : 0x1p-2;
+  for (const float beta : {1.0F, -0.6F}) {
+    for (const double x : {-5.0, -1.25, 0.0, 0.5, 2.5}) {
+      const auto slope = [&](double place) { return at(swish_backward(beta), {place, 1})[0]; };
+      EXPECT_NEAR(at(swish_second_derivative(beta), {x, 1})[0],
+                  (slope(x + step) - slope(x - step)) / (2 * step),
+                  6 * type.ulp(1) / step / type.size + step * step)
+          << x;
+    }
+  }
+}
+
 TEST_P(Gradients, PassAtALimitAndStopBeyondIt) {
   const Operation clamped = swiglu_backward("", {1, 7, 7, 0});
   const double beyond = type.decode(type.encode(7) + 1);
   for (const double sign : {1.0, -1.0}) {
-    const std::vector<double> free = at(swiglu_backward(), {7, sign * 7, 2});
+    const std::vector<double> free = at(swiglu_backward("", {1, 100, 100, 0}), {7, sign * 7, 2});
     EXPECT_EQ(at(clamped, {7, sign * 7, 2}), free);
     EXPECT_EQ(at(clamped, {beyond, sign * 7, 2}), (std::vector{0.0, free[1]}));
     EXPECT_EQ(at(clamped, {7, sign * beyond, 2}), (std::vector{free[0], 0.0}));
+  }
+}
+
+TEST_P(Gradients, ComeWithTheSameBitsAsTheResultAlone) {
+  std::vector<Bits> inputs(3);
+  for (Bits &input : inputs) input = random_values(type, 5000, 0.002, random);
+  const auto values = [&](const std::string &name, int count) {
+    std::vector<Bits> outputs =
+        backend->evaluate(operation(name), type, {inputs.begin(), inputs.begin() + count});
+    for (Bits &output : outputs)
+      std::ranges::replace_if(output, [&](uint32_t v) { return std::isnan(type.decode(v)); }, ~0U);
+    return outputs;
+  };
+  for (const std::string name : {"swiglu", "swiglu_gpt_oss"}) {
+    std::vector<Bits> apart = values(name + "_backward", 3);
+    apart.push_back(values(name, 2)[0]);
+    EXPECT_TRUE(values(name + "_backward_with_result", 3) == apart) << name;
   }
 }
 

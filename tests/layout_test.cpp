@@ -1,7 +1,9 @@
 // A value has one answer in every layout, and nothing outside a view is touched.
 #include "tests/layout_test.h"
 
+#include <cmath>
 #include <numeric>
+#include <set>
 #include <thread>
 
 #include "testbed/gpu.h"
@@ -55,9 +57,11 @@ TEST_P(Layouts, InPlaceInEveryPairing) {
   for (const Operation &op : operations()) {
     // Each output goes over one of the inputs, or else has memory of its own.
     const int choices = op.inputs + 1;
-    for (int pairing = 0; pairing < (op.outputs == 1 ? choices : choices * choices); ++pairing) {
-      const std::array over{pairing % choices, pairing / choices};
-      if (op.outputs == 2 && over[0] == over[1]) continue;
+    for (int pairing = 0; pairing < std::pow(choices, op.outputs); ++pairing) {
+      std::vector<int> over;
+      for (int digits = pairing; std::ssize(over) < op.outputs; digits /= choices)
+        over.push_back(digits % choices);
+      if (std::set(over.begin(), over.end()).size() < over.size()) continue;
       for (const int64_t cols : {1, 5, 16, 33, 64, 100, 129, 2049}) {
         std::vector<View> views(op.operands());
         std::ranges::generate(views, [&] { return view(3, cols, cols + 3, 1); });
@@ -84,7 +88,7 @@ TEST_P(Layouts, PackedAndInterleavedEitherWayRound) {
         second.offset = interleaved ? 1 : cols;
         std::vector<View> views{swapped ? second : first, swapped ? first : second};
         while (std::ssize(views) < op.operands()) views.push_back(view(3, cols, cols, 1));
-        if (op.outputs == 2) {
+        if (op.outputs >= 2) {
           Buffer &gradients = buffer(cols * 2 * 3, guard);
           for (int k = 0; k < 2; ++k) (views[op.inputs + k] = views[k]).buffer = &gradients;
         }

@@ -168,6 +168,24 @@ TEST_P(Learnable, EachTermIsAccurateOverTheWholeCurve) {
   call.expect_accurate_dbeta();
 }
 
+TEST_P(Learnable, ATermIsFiniteWhereOnlyTheSquareOfXOverflows) {
+  if (type.dtype == SLUICE_F16) GTEST_SKIP() << "no square of an f16 value overflows f32";
+  // Each is x, beta and dy.
+  const std::vector<std::array<double, 3>> terms{
+      {1e20, 0, 0},        {1e20, 0, -1e-10},   {-3e38, 0, 1e-39},  {1e30, 2e-30, 1e-30},
+      {1e30, 1e-28, 1e20}, {-1e30, 1e-28, 1.0}, {1e25, 3e-24, 1e-3}};
+  const auto count = std::ssize(terms);
+  LearnableCall call(*backend, type, {1, count, 1, count}, random);
+  for (int64_t i = 0; i < count; ++i) {
+    call.x.set(i, type.encode(terms[i][0]));
+    call.beta.set(2 * i, kF32.encode(terms[i][1]));
+    call.dy.set(i, type.encode(terms[i][2]));
+  }
+  ASSERT_EQ(call.backward(), SLUICE_OK);
+  EXPECT_EQ(call.dbeta_of(0), 0);
+  call.expect_accurate_dbeta();
+}
+
 TEST_P(Learnable, ABetaThatIsNotFiniteGivesNan) {
   for (const uint32_t bits : {0x7fffffffU, 0xffc00001U, kF32.encode(HUGE_VAL)}) {
     LearnableCall call(*backend, type, {2, 300, 2, 1}, random);

@@ -1,4 +1,5 @@
-// SwiGLU with a quantised result: the codes and scales follow exactly from the f32 SwiGLU.
+// SwiGLU with a quantised result: the codes and scales follow from the f32 SwiGLU. From f32 inputs
+// they do so exactly, and from 16-bit ones within its relative error of 1e-4.
 #include <bit>
 #include <cmath>
 
@@ -82,18 +83,20 @@ class Quantize : public BackendTest {
       const int64_t end = first + std::min(width_of(c), c.cols - first % c.cols);
       uint32_t largest = 0;
       for (int64_t i = first; i < end; ++i) largest = std::max(largest, y[i] & 0x7fffffff);
-      float scale = c.scale;
-      if (scale == 0) {
-        scale = dynamic_scale(c.format, std::bit_cast<float>(largest), c.scaling.power_of_two != 0);
-        ASSERT_TRUE(same(*next_scale, scale))
-            << *next_scale << " is not " << scale << " at " << first;
-        ++next_scale;
-      }
+      const float scale = c.scale != 0 ? c.scale : *next_scale++;
+      const auto scale_of = [&](float value) {
+        return dynamic_scale(c.format, value, c.scaling.power_of_two != 0);
+      };
+      ASSERT_TRUE(c.scale != 0 || follows(scale, std::bit_cast<float>(largest), scale_of))
+          << scale << " is not the scale of " << std::bit_cast<float>(largest) << " at " << first;
       for (; first < end; ++first) {
-        const uint32_t expected = nearest_code(c.format, std::bit_cast<float>(y[first]) / scale);
-        ASSERT_TRUE(same(code_value(c.format, result.codes[first]), code_value(c.format, expected)))
-            << result.codes[first] << " is not " << expected << " for " << kF32.decode(y[first])
-            << " / " << scale;
+        const auto code_of = [&](float value) {
+          return code_value(c.format, nearest_code(c.format, value / scale));
+        };
+        ASSERT_TRUE(follows(code_value(c.format, result.codes[first]),
+                            std::bit_cast<float>(y[first]), code_of))
+            << result.codes[first] << " is not the code of " << kF32.decode(y[first]) << " / "
+            << scale;
       }
     }
   }
@@ -101,6 +104,15 @@ class Quantize : public BackendTest {
   void expect_on_random_values(const Case &c, double wild) {
     expect_to_follow_from_f32(c, random_values(type, c.rows * c.cols, wild, random),
                               random_values(type, c.rows * c.cols, wild, random));
+  }
+
+  // Whether `actual` is a monotonic function's result for a value as close to y as is promised.
+  [[nodiscard]] bool follows(double actual, float y, const auto &function) const {
+    const double error = type.size == 4 ? 0 : 1e-4;
+    const double nearer = function(static_cast<float>(y * (1 - error)));
+    const double further = function(static_cast<float>(y * (1 + error)));
+    return same(actual, nearer) || same(actual, further) ||
+           (std::min(nearer, further) < actual && actual < std::max(nearer, further));
   }
 
   static bool same(double a, double b) {

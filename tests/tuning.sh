@@ -9,7 +9,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/tuned"
 target=baseline
-export PYTHONPATH=schedules:bench/sweep
+export PYTHONPATH=compiler:bench/sweep
 fail() {
   echo "$1" >&2
   exit 1
@@ -33,7 +33,7 @@ output=$(LD_LIBRARY_PATH=$build/tests/cuda/stand-in tune --targets cuda --ops si
 
 tune --targets $target
 cmake -S . -B "$work/build" -G Ninja --log-level=WARNING -DSLUICE_TESTS=ON -DSLUICE_TARGETS=$target \
-  -DSLUICE_TUNING="$work/tuned" -DSLUICE_GENERATOR="$build/schedules/sluice_generate" \
+  -DSLUICE_TUNING="$work/tuned" -DSLUICE_GENERATOR="$build/compiler/sluice_generate" \
   -DSLUICE_PLATFORM=x86-64-linux -DPython3_EXECUTABLE="$(command -v python)"
 rebuild_and_test
 

@@ -64,8 +64,8 @@ class EachTuning : public BackendTest {
   // The target's, with the default first.
   static std::vector<std::string> tunings() {
     std::vector<std::string> names;
-    for (size_t i = 0; sluice_tuning_name(i) != nullptr; ++i) {
-      if (kCpuTargets[i].name == std::get<0>(GetParam())) names.emplace_back(sluice_tuning_name(i));
+    for (size_t i = 0; const char *name = sluice_tuning_name(i); ++i) {
+      if (std::string(name).starts_with(std::get<0>(GetParam()) + "-")) names.emplace_back(name);
     }
     return names;
   }

@@ -22,9 +22,9 @@ namespace tuner {
 namespace {
 
 const Op &op_named(const std::string &name) {
-#define SLUICE_OP(op) {#op, &ops::op},
+#define SLUICE_OP(op, ...) {#op, &ops::op},
   const std::map<std::string, const Op *> by_name{
-#include "ops.inc"
+#include "generators/ops.def"
   };
 #undef SLUICE_OP
   return *by_name.at(name);

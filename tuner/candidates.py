@@ -15,17 +15,6 @@ from compiler import CANDIDATE_SECONDS, Compiler, StepError, failures_of, in_bri
 from proposals import SEARCH, joined
 from tuning import DEVICES, identify, write_whole
 
-# Each generator that is tuned, and the operation of the benchmark that runs it.
-OPS = {
-    "silu": "silu",
-    "swish": "swish",
-    "swiglu": "swiglu",
-    "general_swiglu": "swiglu_gpt_oss",
-    "silu_backward": "silu_backward",
-    "swish_backward": "swish_backward",
-    "swiglu_backward": "swiglu_backward",
-    "general_swiglu_backward": "swiglu_gpt_oss_backward",
-}
 MANIFEST = "manifest.json"
 CORES = len(os.sched_getaffinity(0))
 

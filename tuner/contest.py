@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from candidates import OPS, Builder, Candidates, in_parallel
+from candidates import Builder, Candidates, in_parallel
 from compiler import failures_of, run
 from harness import HarnessError, measure
 from proposals import SEARCH, TYPES
@@ -124,7 +124,7 @@ class Contest:
 
         def check(type_: str) -> dict[str, str]:
             untuned = self.entry(f"{type_} {self.untuned(type_, 'small')}")
-            command = self.command("check", type_, OPS[self.op], untuned)
+            command = self.command("check", type_, untuned)
             new = sorted(by_type[type_].intersection(self.candidates.entries) - self.admitted)
             failures = failures_of(new, lambda some: run([*command, *map(self.entry, some)]))
             self.admitted.update(candidate for candidate in new if candidate not in failures)
@@ -141,7 +141,7 @@ class Contest:
         return measure(command, self.target, cells, rounds, SECONDS_PER_TIMING)[1]
 
     def cells(self, type_: str, size_class: str) -> list[Cell]:
-        return [Cell(OPS[self.op], type_, 1, size) for size in sizes_on(self.target)[size_class]]
+        return [Cell(self.op, type_, 1, size) for size in sizes_on(self.target)[size_class]]
 
     def race(self, type_: str, size_class: str, schedules: Iterable[str]) -> dict[str, float]:
         """The speed-up of each admitted one over the untuned schedule."""
@@ -260,5 +260,5 @@ class Contest:
             winner = winners.get(f"{self.op}/{type_}/{size_class}")
             schedules.append(winner.schedule if winner else self.untuned(type_, size_class))
         size = TYPES[type_]
-        cells = [Cell(OPS[self.op], type_, 1, bytes_ // size, "read_back") for bytes_ in THRESHOLDS]
+        cells = [Cell(self.op, type_, 1, bytes_ // size, "read_back") for bytes_ in THRESHOLDS]
         return [timed.speedup("0", "1") for timed in self.time(schedules, cells, CONFIRMING_ROUNDS)]

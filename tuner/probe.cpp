@@ -15,9 +15,10 @@ namespace {
 using Arguments = std::span<char *>;
 
 constexpr const char *kUsage =
-    "usage: sluice_probe describe TARGET\n"
+    "usage: sluice_probe ops\n"
+    "       sluice_probe describe TARGET\n"
     "       sluice_probe name FAMILY MODEL\n"
-    "       sluice_probe check TARGET OP TYPE OPERATION UNTUNED CANDIDATE...\n"
+    "       sluice_probe check TARGET OP TYPE UNTUNED CANDIDATE...\n"
     "       sluice_probe time TARGET OP TYPE CANDIDATE... -- ARGUMENTS OF THE HARNESS";
 
 // A candidate that hangs must not hold up the tuner.
@@ -43,8 +44,8 @@ void print_name(CpuModel cpu) {
 }
 
 void check_candidates(const Subject &subject, Arguments args) {
-  const Contract contract(subject, testing::operation(args[0]), Candidate(subject, args[1]));
-  for (const char *entry : args.subspan(2)) contract.check(Candidate(subject, entry));
+  const Contract contract(subject, testing::operation(subject.op), Candidate(subject, args[0]));
+  for (const char *entry : args.subspan(1)) contract.check(Candidate(subject, entry));
 }
 
 int time_candidates(const Subject &subject, Arguments args) {
@@ -72,8 +73,10 @@ int run(Arguments args) {
   const auto subject = [&] { return Subject{args[1], args[2], testing::element_type(args[3])}; };
   const auto number = [&](size_t index) { return static_cast<uint32_t>(std::stoul(args[index])); };
   if (is("time", 5)) return time_candidates(subject(), args.subspan(4));
-  if (is("check", 6)) {
+  if (is("check", 5)) {
     check_candidates(subject(), args.subspan(4));
+  } else if (is("ops", 0)) {
+    for (const testing::Operation &op : testing::operations()) std::cout << op.generator << "\n";
   } else if (is("describe", 1)) {
     describe(args[1]);
   } else if (is("name", 2)) {

@@ -23,17 +23,19 @@ Plan plan_with(const CpuOp &op, const Call &call, bool joins_rows) {
   const auto has_stride = [&](int i, int64_t stride) {
     return call.operands[i].col_stride == stride && (!joins_rows || rows_continue(call, i));
   };
-  // Copies are dense, so they can stand only where the special kernels expect that too.
-  bool special = op.variants[kSpecial][kSmall].run != nullptr;
-  for (int i = 0; i < call.operand_count && special; ++i)
-    special = op.op.special_strides[i] == 1 || has_stride(i, op.op.special_strides[i]);
-  // The kernels for two outputs of stride 2 store them as one.
-  if (special && op.op.special_strides[call.inputs] == 2)
-    special = are_paired(call, call.inputs, call.inputs + 1);
-
-  Plan plan{.layout = special ? kSpecial : kDense, .joins_rows = joins_rows};
+  const auto takes = [&](Layout layout) {
+    const auto &strides = op.op.col_strides[layout];
+    // Copies are dense, so they can stand only where the kernels expect that too.
+    for (int i = 0; i < call.operand_count; ++i) {
+      if (strides[i] != 1 && !has_stride(i, strides[i])) return false;
+    }
+    // The kernels for two outputs of stride 2 store them as one.
+    return strides[call.inputs] != 2 || are_paired(call, call.inputs, call.inputs + 1);
+  };
+  Plan plan{.layout = op.op.layout_count - 1, .joins_rows = joins_rows};
+  while (plan.layout != kDense && !takes(plan.layout)) --plan.layout;
   for (int i = 0; i < call.operand_count; ++i) {
-    if (has_stride(i, special ? op.op.special_strides[i] : 1)) continue;
+    if (has_stride(i, op.op.col_strides[plan.layout][i])) continue;
     plan.staged |= 1U << i;
     const Operand &operand = call.operands[i];
     plan.transposes |= 0 < operand.row_stride && operand.row_stride < operand.col_stride;

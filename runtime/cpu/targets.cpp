@@ -1,26 +1,25 @@
 #include "runtime/cpu/targets.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "runtime/cpu/features.h"
 #include "runtime/cpu/microarchitecture.h"
 
-const char *sluice_target_name(size_t index) {
-  const char *previous = "";
-  for (const sluice::CpuTargetInfo &tuning : sluice::kCpuTargets) {
-    if (std::strcmp(tuning.name, previous) != 0 && index-- == 0) return tuning.name;
-    previous = tuning.name;
+namespace sluice {
+namespace {
+
+// Of the distinct values of a field, in the order that they first appear.
+const char *distinct_name(const char *CpuTargetInfo::*field, size_t index) {
+  for (auto row = kCpuTargets.begin(); row != kCpuTargets.end(); ++row) {
+    const bool is_new = std::none_of(kCpuTargets.begin(), row, [&](const CpuTargetInfo &earlier) {
+      return std::strcmp(earlier.*field, (*row).*field) == 0;
+    });
+    if (is_new && index-- == 0) return (*row).*field;
   }
   return nullptr;
 }
-
-const char *sluice_tuning_name(size_t index) {
-  return index < sluice::kCpuTargets.size() ? sluice::kCpuTargets[index].tuning : nullptr;
-}
-
-namespace sluice {
-namespace {
 
 TargetChoice tuned_for_this_cpu(size_t first) {
   return TargetChoice::of(first + tuning_for(this_cpu(), kCpuTargets.subspan(first)));
@@ -37,14 +36,15 @@ size_t tuning_for(CpuModel cpu, std::span<const CpuTargetInfo> tunings) {
 }
 
 TargetChoice find_target(const char *name) {
+  sluice_status failure = SLUICE_ERROR_UNKNOWN_TARGET;
   for (size_t i = 0; i < kCpuTargets.size(); ++i) {
     const bool names_target = std::strcmp(kCpuTargets[i].name, name) == 0;
     if (!names_target && std::strcmp(kCpuTargets[i].tuning, name) != 0) continue;
-    if (!cpu_supports(kCpuTargets[i].halide_target))
-      return TargetChoice::failure(SLUICE_ERROR_UNSUPPORTED_TARGET);
-    return names_target ? tuned_for_this_cpu(i) : TargetChoice::of(i);
+    if (cpu_supports(kCpuTargets[i].halide_target))
+      return names_target ? tuned_for_this_cpu(i) : TargetChoice::of(i);
+    failure = SLUICE_ERROR_UNSUPPORTED_TARGET;
   }
-  return TargetChoice::failure(SLUICE_ERROR_UNKNOWN_TARGET);
+  return TargetChoice::failure(failure);
 }
 
 TargetChoice choose_default_target() {
@@ -57,3 +57,11 @@ TargetChoice choose_default_target() {
 }
 
 }  // namespace sluice
+
+const char *sluice_target_name(size_t index) {
+  return sluice::distinct_name(&sluice::CpuTargetInfo::name, index);
+}
+
+const char *sluice_tuning_name(size_t index) {
+  return sluice::distinct_name(&sluice::CpuTargetInfo::tuning, index);
+}

@@ -10,7 +10,8 @@
 
 namespace sluice {
 
-// Generated: the best target first, with its tunings in a run that starts with the default one.
+// Generated: the best target first, with its tunings in a run that starts with the default one. The
+// run is repeated for each extension that a CPU may lack.
 extern const std::span<const CpuTargetInfo> kCpuTargets;
 
 // An index in kCpuTargets, the reason there is none, or no choice yet. One word, so that it can be

@@ -1,24 +1,32 @@
 // AVX2 with FMA and F16C: Haswell, Zen and later. Its reciprocal estimate is too coarse even for
 // bf16, and refining it costs more than a divide, so every type divides.
+#include "compiler/lowering/lookups.h"
+#include "compiler/lowering/x86_instructions.h"
 #include "schedules/cpu_target.h"
-#include "schedules/lowering/lookups.h"
 
 namespace sluice {
 namespace {
 
 constexpr int kLanes = 8;
-constexpr Schedule kInTwoLoops{.vector = 32, .fission = 256};
+
+Schedule schedule(const KernelKind &kernel) {
+  if (kernel.is_derivative || kernel.is_general)
+    return {.vector = 32, .stages = {{"exponential", {.vector = 32, .unroll = 1, .tile = 128}}}};
+  if (kernel.is_irregular) return {.vector = 32};
+  return {.vector = 16, .unroll = 8, .lag = 4};
+}
 
 CpuTarget describe() {
   return {
       .name = "avx2",
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2"),
       .streams = true,
-      .schedules = {{{32}, kInTwoLoops, kInTwoLoops, kInTwoLoops}},
+      .guarded_lanes = 2 * kLanes,
+      .method = {.f32 = kSameBitsF32, .f16 = {8, 2}, .bf16 = {8, 2}},
+      .schedule = schedule,
       .selectors = [](Element element) -> std::vector<Selector> {
         return {select_paired_bf16(element, kLanes), select_hardware_f16, select_fused,
-                select_x86_bounds(kLanes),
-                select_shuffled_lookup(4 * kLanes, "llvm.x86.avx2.pshuf.b")};
+                select_x86(kLanes), select_shuffled_lookup(4 * kLanes, "llvm.x86.avx2.pshuf.b")};
       },
   };
 }

@@ -1,13 +1,34 @@
 // AVX-512 F, BW, DQ and VL: Skylake server, Zen 4 and later.
+#include "compiler/lowering/lookups.h"
+#include "compiler/lowering/x86_instructions.h"
 #include "schedules/cpu_target.h"
-#include "schedules/lowering/lookups.h"
 
 namespace sluice {
 namespace {
 
 constexpr int kLanes = 16;
 
+// vrangeps takes the larger of two magnitudes in one step. It ignores a quiet NaN, but returns a
+// signalling one with its sign, so its results are compared as unsigned integers.
+Expr all_magnitudes_below(Bridge &bridge, const Expr &values, const Expr &limit) {
+  const int half = values.type().lanes() / 2;
+  const auto part = [&](const Expr &vector, int begin) {
+    return Halide::Internal::Shuffle::make_slice(vector, begin, 1, half);
+  };
+  const Expr larger = per_register(
+      bridge, kLanes,
+      "%r = call $R @llvm.x86.avx512.mask.range.ps.512($R %a, $R %b, i32 11, $R poison, i16 -1, "
+      "i32 8)",
+      {part(values, 0), part(values, half)});
+  const Halide::Type bits = Halide::UInt(32, half);
+  return select_range_test(4 * kLanes)(
+      bridge, Primitive::all_below, {reinterpret(bits, larger), reinterpret(bits, part(limit, 0))});
+}
+
 Expr select_avx512(Bridge &bridge, Primitive which, const Exprs &args) {
+  const Halide::Type type = args[0].type();
+  if (which == Primitive::all_below && type.is_float() && type.lanes() > kLanes)
+    return all_magnitudes_below(bridge, args[0], args[1]);
   if (which != Primitive::rough_quotient) return {};
   return args[0] *
          per_register(bridge, kLanes,
@@ -31,22 +52,29 @@ Expr select_vbmi(Bridge &bridge, Primitive which, const Exprs &args) {
   });
 }
 
+Schedule schedule(const KernelKind &kernel) {
+  if (kernel.is_irregular) return {.vector = 64};
+  const bool is_long =
+      kernel.is_derivative && (kernel.is_general || kernel.element == Element::f32);
+  return {.vector = 32, .unroll = is_long ? 4 : 8, .lag = kernel.element == Element::f32 ? 3 : 2};
+}
+
 CpuTarget describe() {
   return {
       .name = "avx512",
       .halide = Halide::Target("x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"),
       .masked_edges = true,
       .streams = true,
-      .schedules = {{{128}, {128}, {64}, {64}}},
+      .guarded_lanes = 2 * kLanes,
+      .method = {.f32 = kSameBitsF32, .f16 = {16, 2}, .bf16 = {32, 1}},
+      .schedule = schedule,
       .selectors = [](Element element) -> std::vector<Selector> {
-        return {select_avx512,
-                select_paired_bf16(element, kLanes),
-                select_hardware_f16,
-                select_fused,
-                select_x86_bounds(kLanes),
-                select_shuffled_lookup(4 * kLanes, "llvm.x86.avx512.pshuf.b.512")};
+        return {
+            select_avx512,       select_paired_bf16(element, kLanes),
+            select_hardware_f16, select_fused,
+            select_x86(kLanes),  select_shuffled_lookup(4 * kLanes, "llvm.x86.avx512.pshuf.b.512")};
       },
-      .lookup_extension = {"-avx512_cannonlake", select_vbmi},
+      .extensions = {{"avx512_cannonlake", select_vbmi}},
   };
 }
 

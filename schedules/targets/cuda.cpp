@@ -4,11 +4,11 @@
 #include <ranges>
 #include <sstream>
 
-#include "schedules/device_target.h"
-#include "schedules/lowering/accesses.h"
-#include "schedules/lowering/entry_point.h"
-#include "schedules/lowering/instructions.h"
-#include "schedules/lowering/range_branches.h"
+#include "compiler/device_target.h"
+#include "compiler/lowering/accesses.h"
+#include "compiler/lowering/entry_point.h"
+#include "compiler/lowering/instructions.h"
+#include "compiler/lowering/range_branches.h"
 
 namespace sluice {
 namespace {
@@ -79,7 +79,7 @@ done:
 )";
 
 Expr select_shared_memory(Bridge &bridge, Primitive which, const Exprs &args) {
-  if (which == Primitive::block_maximum) {
+  if (which == Primitive::shared_maximum) {
     return bridge.call(Int(32), "%r = call i32 @sluice_block_maximum(i32 %a)", args);
   }
   if (which != Primitive::lookup) return {};
@@ -134,7 +134,7 @@ Stmt whole_tile(const Tile &original) {
     loads.emplace_back(unique_name("loaded"), load);
     tile = tile.replace(load, Variable::make(load.type(), loads.back().first));
   }
-  Stmt code = branch_on_range(tile, {.on_extremes = false});
+  Stmt code = branch_on_range(tile.code(), tile, {.guarded_lanes = tile.lanes()});
   for (const auto &[name, load] : std::views::reverse(loads))
     code = LetStmt::make(name, load, code);
   return code;
@@ -153,7 +153,8 @@ std::string entry(const DeviceKernelSpec &kernel) {
   field("cols.at", offsetof(DeviceArguments, cols));
   field("rows.at", offsetof(DeviceArguments, rows));
   field("parameters", offsetof(DeviceArguments, parameters));
-  if (kernel.element == Element::byte) text << "  call void @sluice_share_table(ptr %parameters)\n";
+  if (kernel.type.element == Element::byte)
+    text << "  call void @sluice_share_table(ptr %parameters)\n";
   text << "  %cols = load i32, ptr %cols.at\n  %rows = load i32, ptr %rows.at\n"
        << "  call i32 @" << symbol
        << "_thread(ptr %arguments, i32 %cols, i32 %rows, ptr %parameters) alwaysinline\n"
@@ -171,7 +172,7 @@ void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &st
   std::vector<LoweredFunc> functions;
   std::string entries = kSharedMemory;
   for (const DeviceKernelSpec &kernel : kernels) {
-    LoweredFunc lowered = lower_thread(kernel, neutral_target(), whole_tile);
+    LoweredFunc lowered = lower_thread(kernel, neutral_target(), {.f32 = kSameBitsF32}, whole_tile);
     lowered.body =
         select_instructions(align_accesses(lowered.body, bridge, kWideBytes), bridge,
                             {select_ptx, select_shared_memory, select_range_test(1), select_fused,

@@ -1,8 +1,8 @@
 // NEON on plain ARMv8-A, which converts f16 in hardware but does no arithmetic in it.
 #include <numeric>
 
+#include "compiler/lowering/lookups.h"
 #include "schedules/cpu_target.h"
-#include "schedules/lowering/lookups.h"
 
 namespace sluice {
 namespace {
@@ -42,7 +42,8 @@ Expr select_reduced_test(Bridge &bridge, Primitive which, const Exprs &args) {
                        {fold(halves, std::gcd(lanes, 2 * kLanes), combine)});
   };
   return select_range_test(1)(
-      bridge, which, {extreme(args[0], "smax", Max::make), extreme(args[1], "smin", Min::make)});
+      bridge, which,
+      {extreme(ordered_bits(args[0]), "smax", Max::make), extreme(args[1], "smin", Min::make)});
 }
 
 // tbx looks in four registers, and leaves a lane alone where its index is beyond them.
@@ -60,7 +61,23 @@ Expr look_up(Bridge &bridge, const Expr &index) {
   return found;
 }
 
+// tbl picks bytes from two registers, so each index becomes those of an entry's four.
+Expr table_entry(Bridge &bridge, const Exprs &args) {
+  const std::string code =
+      "%low = bitcast $R " + table_constants(args, 0, kLanes) + " to <16 x i8>\n" +
+      "  %high = bitcast $R " + table_constants(args, kLanes, kLanes) + " to <16 x i8>\n" +
+      "  %picks = bitcast $R %a to <16 x i8>\n"
+      "  %found = call <16 x i8> @llvm.aarch64.neon.tbl2(<16 x i8> %low, <16 x i8> %high, "
+      "<16 x i8> %picks)\n"
+      "  %r = bitcast <16 x i8> %found to $R";
+  return per_register(kLanes, {args[0]}, [&](const Exprs &index) {
+    return bridge.call(index[0].type(), code, {(index[0] & 7) * 0x04040404 + 0x03020100});
+  });
+}
+
 Expr select_neon(Bridge &bridge, Primitive which, const Exprs &args) {
+  if (which == Primitive::table_entry && args.size() <= 1 + 2 * kLanes)
+    return table_entry(bridge, args);
   if (which == Primitive::lookup) {
     return per_register(4 * kLanes, args,
                         [&](const Exprs &index) { return look_up(bridge, index[0]); });
@@ -74,12 +91,20 @@ Expr select_neon(Bridge &bridge, Primitive which, const Exprs &args) {
                                 {args[1]});
 }
 
+// As wide as the registers allow.
+Schedule schedule(const KernelKind &kernel) {
+  return {.vector = 16 / (kernel.is_derivative ? 2 : 1) /
+                    (kernel.is_general || kernel.is_irregular ? 2 : 1)};
+}
+
 CpuTarget describe() {
   return {
       .name = "neon",
       .halide = Halide::Target("arm-64-linux"),
       .guarded_lanes = kLanes,
-      .schedules = {{{16}, {8}, {8}, {4}}},
+      .spares_registers = true,
+      .method = {.f32 = kSameBitsF32},
+      .schedule = schedule,
       .selectors = [](Element) -> std::vector<Selector> {
         return {select_neon,
                 select_reduced_test,

@@ -2,10 +2,10 @@
 #include <regex>
 #include <sstream>
 
-#include "schedules/device_target.h"
-#include "schedules/lowering/entry_point.h"
-#include "schedules/lowering/instructions.h"
-#include "schedules/lowering/range_branches.h"
+#include "compiler/device_target.h"
+#include "compiler/lowering/entry_point.h"
+#include "compiler/lowering/instructions.h"
+#include "compiler/lowering/range_branches.h"
 
 namespace sluice {
 namespace {
@@ -62,7 +62,7 @@ Expr select_opencl(Bridge &bridge, Primitive which, const Exprs &args) {
     case Primitive::fma:
     case Primitive::mul_add: return call(Float(32), "fma", args);
     case Primitive::quotient: return refined_quotient(args[0], args[1]);
-    case Primitive::block_maximum: return call(Int(32), "block_maximum", args);
+    case Primitive::shared_maximum: return call(Int(32), "block_maximum", args);
     case Primitive::lookup:
       return per_register(1, args,
                           [](const Exprs &index) { return call(UInt(8), "look_up", index); });
@@ -100,7 +100,7 @@ std::string argument_types() {
 // Adds the function that does a thread's work, and returns the kernel that calls it.
 std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceKernelSpec &kernel) {
   Bridge unused;
-  LoweredFunc lowered = lower_thread(kernel, Target("x86-64-linux"), [](const Tile &tile) {
+  LoweredFunc lowered = lower_thread(kernel, Target("x86-64-linux"), {}, [](const Tile &tile) {
     return with_range_guards(tile).code();
   });
   lowered.body = select_instructions(lowered.body, unused, {select_opencl, select_portable});
@@ -142,8 +142,8 @@ std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceKernelSpec &kernel)
   printer.add_kernel(Unstrictify().mutate(body), kernel.symbol + "_thread", arguments);
   return "__kernel void " + kernel.symbol + "(const Arguments a" + buffers.str() + ") {\n" +
          "  __local int shared[SHARED_WORDS];\n  " +
-         (kernel.element == Element::byte ? "SHARE_TABLE(a.parameters)\n  " : "") + kernel.symbol +
-         "_thread(" + values.str().substr(2) + ", shared);\n}\n";
+         (kernel.type.element == Element::byte ? "SHARE_TABLE(a.parameters)\n  " : "") +
+         kernel.symbol + "_thread(" + values.str().substr(2) + ", shared);\n}\n";
 }
 
 // Several compilers split vloadn and vstoren into single elements, but keep a pointer cast whole.

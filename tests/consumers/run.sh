@@ -48,4 +48,4 @@ echo "Calling SiLU adds $growth bytes"
 
 # This build's generator and a single target keep it quick.
 consume fetched -DSLUICE_GIT="file://$root" -DSLUICE_COMMIT="$(git -C "$root" rev-parse HEAD)" \
-  -DSLUICE_GENERATOR="$build/schedules/sluice_generate" -DSLUICE_PLATFORM=x86-64-linux -DSLUICE_TARGETS=baseline
+  -DSLUICE_GENERATOR="$build/compiler/sluice_generate" -DSLUICE_PLATFORM=x86-64-linux -DSLUICE_TARGETS=baseline

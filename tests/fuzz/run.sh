@@ -13,7 +13,7 @@ fuzz() {
 }
 
 trap wait EXIT
-PYTHONPATH=schedules:bench/sweep fuzz files 100000 python tests/fuzz/files.py "$work/files" tests/stored &
+PYTHONPATH=compiler:bench/sweep fuzz files 100000 python tests/fuzz/files.py "$work/files" tests/stored &
 "$clang" -std=c++20 -O1 -g -fno-rtti -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -I. -Iruntime/include \
   tests/fuzz/views.cpp runtime/{overlap,cpu/plan,cpu/run,cpu/staging,cpu/tiles,cpu/movers/portable,ops/swiglu_backward}.cpp \
   "$build/runtime/libsluice.a" -o "$work/fuzz_views"

@@ -217,6 +217,17 @@ sluice_status sluice_swiglu_backward(const sluice_context *context, sluice_input
                                      sluice_input up, const sluice_gating *gating, sluice_input dy,
                                      sluice_output dgate, sluice_output dup);
 
+/* The same, and also y, with the bits that sluice_swiglu gives it. A caller need not then save y.
+ */
+sluice_status sluice_swiglu_backward_with_result(const sluice_context *context, sluice_input gate,
+                                                 sluice_input up, const sluice_gating *gating,
+                                                 sluice_input dy, sluice_output dgate,
+                                                 sluice_output dup, sluice_output y);
+
+/* result = dy times the second derivative of Swish at x. Beta 1 gives that of SiLU. */
+sluice_status sluice_swish_second_derivative(const sluice_context *context, sluice_input x,
+                                             float beta, sluice_input dy, sluice_output result);
+
 /* ---- Swish with a learnable beta ----
  *
  * `beta` is an f32 tensor in the same memory as x, whatever x's dtype. Its shape says how it

@@ -1,0 +1,105 @@
+#include "compiler/cpu_module.h"
+
+#include <ranges>
+
+#include "compiler/lowering/accesses.h"
+#include "compiler/lowering/entry_point.h"
+#include "compiler/lowering/interleaved.h"
+#include "compiler/lowering/range_branches.h"
+#include "compiler/lowering/statements.h"
+#include "schedules/cpu_loops.h"
+
+namespace sluice {
+namespace {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+// The body of each iteration of the loop over tiles, with its prefetches and its range branch.
+Stmt shape_tile(const Stmt &body, const KernelSpec &kernel, const CpuTarget &target,
+                Bridge &bridge) {
+  const Branching how{target.guarded_lanes, 2 * target.guarded_lanes, target.spares_registers,
+                      kernel.schedule.lag, forget_loads(bridge)};
+  // A masked kernel has two tiles: a whole vector, and part of one.
+  if (kernel.masked) {
+    return Tile::rewrite_each(
+        body, [&](const Tile &tile) { return branch_on_range(tile.code(), tile, how); });
+  }
+  const Tile whole = Tile::inlined(body, kernel.tile());
+  return Block::make(prefetch_loads(whole, bridge, kernel.schedule.prefetch),
+                     branch_on_range(body, whole, how));
+}
+
+LoweredFunc lower_elementwise(OpPipeline &op, const KernelSpec &kernel, const CpuTarget &target,
+                              Bridge &bridge) {
+  // Strides are left unknown at first, or Halide would lower strided loads itself.
+  const std::vector<int> strides = op.strides_in(kernel.op->layouts[kernel.layout]);
+  std::map<std::string, Expr> known;
+  for (size_t i = 0; i < strides.size(); ++i) {
+    if (strides[i] == 1) continue;
+    op.operands[i].set_stride_constraint(0, {});
+    known[op.operands[i].name() + ".stride.0"] = strides[i];
+  }
+  // Stages pass their lanes on in the order that they were widened to, so all must agree on it.
+  const int lanes = target.lanes_of(kernel.type.element);
+  const Schedule &schedule = kernel.schedule;
+  if (!schedule.stages.empty() && schedule != schedule.widened_to(lanes))
+    throw std::runtime_error("stages need vectors of " + std::to_string(lanes) + " or more");
+  schedule_elementwise(op, schedule, kernel.masked);
+  LoweredFunc lowered = op.lower();
+
+  const std::string tiles = "." + loop_by(schedule.loops().tile).name();
+  lowered.body = replace_named<For>(lowered.body, tiles, [&](const For &loop) {
+    return For::make(loop.name, loop.min, loop.extent, loop.for_type, loop.partition_policy,
+                     loop.device_api,
+                     shape_tile(substitute(known, loop.body), kernel, target, bridge));
+  });
+  if (strides[0] == 2) lowered.body = densify_interleaved(lowered.body, bridge, lanes);
+  return lowered;
+}
+
+LoweredFunc lower_groups(OpPipeline &op, const CpuTarget &target) {
+  op.operands.back().set_stride_constraint(0, {});
+  schedule_groups(op, target.register_bytes() / 4);
+  LoweredFunc lowered = op.lower();
+  lowered.body = store_once(lowered.body, op.operands.back().name(), const_true());
+  return lowered;
+}
+
+std::vector<Selector> selectors_for(const KernelSpec &kernel, const CpuTarget &target) {
+  std::vector<Selector> selectors = target.selectors(kernel.type.element);
+  for (const Extension &extension : std::views::reverse(kernel.extensions))
+    selectors.insert(selectors.begin(), extension.selector);
+  selectors.insert(selectors.end(), {select_range_test(target.register_bytes()), select_portable});
+  return selectors;
+}
+
+LoweredFunc lower(const KernelSpec &kernel, const CpuTarget &target, Bridge &bridge) {
+  OpPipeline op(*kernel.op, kernel.type, target.halide, target.method);
+  LoweredFunc lowered = kernel.op->kind == OpKind::grouping
+                            ? lower_groups(op, target)
+                            : lower_elementwise(op, kernel, target, bridge);
+  Stmt &body = lowered.body;
+  // Arm widens either half of a register directly.
+  const bool is_x86_f16 = target.halide.arch == Target::X86 && kernel.type.element == Element::f16;
+  if (is_x86_f16 && op.strides_in(kernel.op->layouts[kernel.layout])[0] == 1 &&
+      kernel.role != kEdge)
+    body = widen_f16_from_memory(body, bridge, target.register_bytes());
+  body = select_instructions(body, bridge, selectors_for(kernel, target));
+  if (kernel.op->kind == OpKind::summing) body = add_to_doubles(body, op.operands.back().name());
+  if (kernel.schedule.stream) body = stream_stores(body, bridge, target.register_bytes());
+  return kernel_function(kernel.symbol, bind_arguments(lowered, kernel_function_arguments()));
+}
+
+}  // namespace
+
+void compile_cpu_module(const std::vector<KernelSpec> &kernels, const CpuTarget &target,
+                        const std::string &stem) {
+  Bridge bridge;
+  std::vector<LoweredFunc> functions;
+  functions.reserve(kernels.size());
+  for (const KernelSpec &kernel : kernels) functions.push_back(lower(kernel, target, bridge));
+  write_llvm_module(functions, target.halide, bridge.definitions(), stem);
+}
+
+}  // namespace sluice

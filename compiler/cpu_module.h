@@ -1,0 +1,15 @@
+// Schedules and compiles CPU kernels.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/kernel_table.h"
+
+namespace sluice {
+
+// Writes the files that finish.py turns into `stem`.o.
+void compile_cpu_module(const std::vector<KernelSpec> &kernels, const CpuTarget &target,
+                        const std::string &stem);
+
+}  // namespace sluice

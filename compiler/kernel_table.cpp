@@ -1,0 +1,157 @@
+#include "compiler/kernel_table.h"
+
+#include <sstream>
+
+#include "compiler/pipeline.h"
+
+namespace sluice {
+namespace {
+
+constexpr int kPrefetchBytes = 8192;
+
+bool interleaves(const OpPipeline &op, const OpLayout &layout) {
+  return op.strides_in(layout).at(0) == 2;
+}
+
+// Only outputs as large as the inputs are worth it.
+bool may_stream(const KernelSpec &kernel, const OpPipeline &op) {
+  return kernel.op->kind != OpKind::summing && op.operands.back().type() == op.operands[0].type();
+}
+
+Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget &target) {
+  const Element element = kernel.type.element;
+  const int lanes = target.register_bytes() / storage_type(element).bytes();
+  const bool is_general = op.has_input("gate_max") || op.operands[1].name().starts_with("beta");
+  const bool is_irregular =
+      interleaves(op, kernel.op->layouts[kernel.layout]) || op.operands.back().type().bytes() == 1;
+  Schedule schedule = target.schedule({element, op.has_input("dy"), is_general, is_irregular});
+  if (element == Element::byte) schedule = {std::max(schedule.vector, lanes)};
+  if (kernel.op->kind == OpKind::grouping) return {kSmallestGroup};
+  if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};
+  if (kernel.role != kLarge || !target.streams || !may_stream(kernel, op)) return schedule;
+  // Half a cache line at a time would leave the write-combining buffers part full.
+  schedule = schedule.widened_to(kCacheLine / storage_type(element).bytes());
+  schedule.prefetch = kPrefetchBytes;
+  schedule.stream = true;
+  return schedule;
+}
+
+bool uses(const OpPipeline &op, const Extension &extension) {
+  struct Search : Halide::Internal::IRGraphVisitor {
+    Selector selector;
+    Bridge unused;
+    bool found = false;
+    using IRGraphVisitor::visit;
+    void visit(const Halide::Internal::Call *call) override {
+      if (const auto which = primitive_of(Expr(call)))
+        found |= selector(unused, *which, call->args).defined();
+      IRGraphVisitor::visit(call);
+    }
+  } search;
+  search.selector = extension.selector;
+  op.output.function().accept(&search);
+  for (const Halide::Func &stage : op.stages) stage.function().accept(&search);
+  return search.found;
+}
+
+// Adds the kernels of one type and layout, for every row. `like` has the fields that they share.
+void add_roles(const KernelSpec &like, const OpPipeline &op, const TunedTarget &tuned,
+               std::vector<KernelSpec> &kernels) {
+  const CpuTarget &target = tuned.target;
+  const OpLayout &layout = like.op->layouts[like.layout];
+  const std::string prefix = "sluice_kernel_" + like.op->name + "_" + like.type.name + "_" +
+                             Halide::Internal::replace_all(target.name, "-", "_") + "_" +
+                             layout.name + "_";
+  const auto siblings = std::ssize(kernels);
+  for (size_t row = 0; row < tuned.rows(); ++row) {
+    KernelSpec kernel = like;
+    kernel.row = row;
+    std::ranges::copy_if(tuned.extensions_in(row), std::back_inserter(kernel.extensions),
+                         [&](const Extension &extension) { return uses(op, extension); });
+    for (const Role role : {kSmall, kMedium, kLarge, kEdge}) {
+      if (like.op->kind == OpKind::grouping && role != kSmall) continue;
+      kernel.role = role;
+      kernel.schedule = untuned(kernel, op, target);
+      if (like.layout == kDense) {
+        kernel.schedule = tuned.tuning_in(row).choose(like.op->name, like.type.name,
+                                                      kRoleNames.at(role), kernel.schedule);
+      }
+      // Stride 2 has no masked form.
+      kernel.masked = role == kEdge && target.masked_edges && !interleaves(op, layout);
+      const auto twin =
+          std::find_if(kernels.begin() + siblings, kernels.end(), [&](const KernelSpec &other) {
+            return other.schedule == kernel.schedule && other.masked == kernel.masked &&
+                   other.extensions.size() == kernel.extensions.size();
+          });
+      const std::string suffix = row == 0 ? "" : "_" + std::to_string(row);
+      kernel.symbol = twin != kernels.end() ? twin->symbol : prefix + kRoleNames.at(role) + suffix;
+      kernels.push_back(kernel);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<KernelSpec> cpu_kernels(const OpEntry &op, const TunedTarget &tuned) {
+  std::vector<KernelSpec> kernels;
+  if (op.back_ends == BackEnds::gpu) return kernels;
+  for (const OpType &type : op.types) {
+    const OpPipeline pipeline(op, type, tuned.target.halide, tuned.target.method);
+    for (size_t layout = 0; layout < op.layouts.size(); ++layout)
+      add_roles({&op, type, layout}, pipeline, tuned, kernels);
+  }
+  return kernels;
+}
+
+std::string kernel_table_source(const OpEntry &op, const std::vector<TunedTarget> &targets) {
+  std::ostringstream declarations;
+  std::ostringstream entries;
+  size_t rows = 0;
+  for (const TunedTarget &tuned : targets) {
+    for (const KernelSpec &kernel : cpu_kernels(op, tuned)) {
+      declarations << "extern \"C\" KernelFunction " << kernel.symbol << ";\n";
+      entries << "  table[" << rows + kernel.row << "][" << kernel.type.slot << "]["
+              << kernel.layout << "][" << int{kernel.role} << "] = {" << kernel.symbol << ", "
+              << kernel.tile() << ", " << kernel.schedule.stream << "};\n";
+    }
+    rows += tuned.rows();
+  }
+  std::ostringstream source;
+  source << "#include \"runtime/op.h\"\n\nnamespace sluice {\n"
+         << declarations.str() << "\nstatic constexpr auto kTable = [] {\n  std::array<CpuKernels, "
+         << rows << "> table{};\n"
+         << entries.str() << "  return table;\n}();\n\nconst Op ops::" << op.name << "{"
+         << &op - op_table().data() << ", kTable.data(), " << op.layouts.size() << ", {{";
+  const OpPipeline pipeline(op, op.types[0], Halide::get_host_target());
+  for (const OpLayout &layout : op.layouts) {
+    source << "{";
+    for (const int stride : pipeline.strides_in(layout)) source << stride << ", ";
+    source << "}, ";
+  }
+  source << "}}, " << (op.kind == OpKind::summing) << ", " << (op.kind == OpKind::grouping)
+         << "};\n}  // namespace sluice\n";
+  return source.str();
+}
+
+std::string target_table_source(const std::vector<TunedTarget> &targets) {
+  std::ostringstream source;
+  source << "#include \"runtime/cpu/targets.h\"\n\nnamespace sluice {\n"
+         << "constexpr CpuTargetInfo kTable[] = {\n";
+  for (const TunedTarget &tuned : targets) {
+    for (size_t row = 0; row < tuned.rows(); ++row) {
+      const Winners &tuning = tuned.tuning_in(row);
+      const uint64_t threshold = tuning.streaming_threshold;
+      source << "    {\"" << tuned.target.name << "\", \"" << tuned.target.halide.to_string();
+      for (const Extension &extension : tuned.extensions_in(row))
+        source << "-" << extension.feature;
+      source << "\", " << (threshold == 0 ? kStreamingThreshold : threshold) << ", \""
+             << tuning.name << "\", {" << tuning.measured_on.family << ", "
+             << tuning.measured_on.model << "}},\n";
+    }
+  }
+  source << "};\nconstinit const std::span<const CpuTargetInfo> kCpuTargets = kTable;\n"
+         << "}  // namespace sluice\n";
+  return source.str();
+}
+
+}  // namespace sluice

@@ -1,0 +1,70 @@
+#include "compiler/lowering/range_branches.h"
+
+#include "compiler/lowering/overlap.h"
+#include "compiler/lowering/statements.h"
+
+namespace sluice {
+namespace {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+Tile sparing_registers(Tile tile, const Branching &how) {
+  if (!how.spares_registers || tile.lanes() > how.guarded_lanes) return tile;
+  const auto is_constant = [](const Expr &expr) {
+    return expr.as<Broadcast>() != nullptr && expr.type().is_float() && is_const(expr);
+  };
+  for (const Expr &constant : tile.find(is_constant))
+    tile = tile.replace(constant, primitive(Primitive::reloaded, constant.type(), {constant}));
+  return tile;
+}
+
+// Takes the facts of one kind as true, and any others as false.
+Tile assuming(Tile tile, std::optional<Primitive> holds) {
+  for (const Primitive kind : {Primitive::all_below, Primitive::all_above}) {
+    for (const Expr &fact : tile.uses_of(kind))
+      tile = tile.replace(fact, make_bool(kind == holds, fact.type().lanes()));
+  }
+  return tile;
+}
+
+// Tests all the facts of one kind. Targets only select all_below.
+Stmt branch(const Tile &whole, Primitive kind, const Branching &how, const Stmt &then,
+            const Stmt &otherwise) {
+  Expr passed;
+  for (const Expr &fact : whole.uses_of(kind)) {
+    std::vector<Expr> args = fact.as<Call>()->args;
+    if (kind == Primitive::all_above) std::swap(args[0], args[1]);
+    const Expr answer = primitive(Primitive::all_below, Bool(), args);
+    passed = passed.defined() ? passed && answer : answer;
+  }
+  if (!passed.defined()) return otherwise;
+  return IfThenElse::make(common_subexpression_elimination(passed), then,
+                          Block::make(how.on_failure, otherwise));
+}
+
+}  // namespace
+
+Tile with_range_guards(const Tile &tile) { return assuming(tile, std::nullopt); }
+
+Stmt branch_on_range(const Stmt &scheduled, const Tile &whole, const Branching &how) {
+  const auto code = [&](const Tile &tile) { return sparing_registers(tile, how).code(); };
+  const auto relying_on = [&](std::optional<Primitive> holds) {
+    return changed_by("the range branch", scheduled,
+                      Tile::rewrite_each(scheduled, [&](const Tile &tile) {
+                        const Tile known = assuming(tile, holds);
+                        return how.lag == 0 ? code(known) : overlapped(known, how.lag);
+                      }));
+  };
+  // Masked lanes hold nothing that a branch could be taken on.
+  if (whole.lanes() == 1 || whole.is_masked() || whole.uses_of(Primitive::all_below).empty())
+    return relying_on(std::nullopt);
+  Stmt unusual = with_range_guards(whole).in_steps(how.guarded_lanes, code);
+  if (how.extreme_lanes != 0) {
+    unusual = branch(whole, Primitive::all_above, how,
+                     assuming(whole, Primitive::all_above).in_steps(how.extreme_lanes), unusual);
+  }
+  return branch(whole, Primitive::all_below, how, relying_on(Primitive::all_below), unusual);
+}
+
+}  // namespace sluice

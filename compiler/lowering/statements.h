@@ -1,0 +1,55 @@
+// Making and finding statements in Halide's lowered code.
+#pragma once
+
+#include <Halide.h>
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+
+namespace sluice {
+
+inline Halide::Internal::Stmt serial_loop(const std::string &name, const Halide::Expr &extent,
+                                          const Halide::Internal::Stmt &body) {
+  using namespace Halide::Internal;
+  return For::make(name, 0, extent, ForType::Serial, Halide::Partition::Never,
+                   Halide::DeviceAPI::None, body);
+}
+
+// Gives `body` an array of its own, in registers or on the stack.
+inline Halide::Internal::Stmt with_local(const std::string &name, const Halide::Type &type,
+                                         int count, const Halide::Internal::Stmt &body) {
+  using namespace Halide::Internal;
+  return Allocate::make(name, type, Halide::MemoryType::Register, {count}, const_true(),
+                        Block::make(body, Free::make(name)));
+}
+
+// Returns what a pass made of `body`. If that is unchanged, the pass no longer recognises what
+// Halide produces, and the kernel would silently be slow or wrong.
+inline Halide::Internal::Stmt changed_by(const std::string &pass,
+                                         const Halide::Internal::Stmt &body,
+                                         const Halide::Internal::Stmt &result) {
+  if (result.same_as(body)) throw std::runtime_error(pass + " found nothing to change");
+  return result;
+}
+
+// Replaces the outermost statements of one kind, such as loops or stores, whose names end so.
+// Throws if there is none.
+template <typename Node>
+Halide::Internal::Stmt replace_named(
+    const Halide::Internal::Stmt &body, const std::string &suffix,
+    const std::function<Halide::Internal::Stmt(const Node &)> &replace) {
+  struct Search : Halide::Internal::IRMutator {
+    std::string suffix;
+    std::function<Halide::Internal::Stmt(const Node &)> replace;
+    using IRMutator::visit;
+    Halide::Internal::Stmt visit(const Node *node) override {
+      return node->name.ends_with(suffix) ? replace(*node) : IRMutator::visit(node);
+    }
+  } search;
+  search.suffix = suffix;
+  search.replace = replace;
+  return changed_by("the search for " + suffix, body, search.mutate(body));
+}
+
+}  // namespace sluice

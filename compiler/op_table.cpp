@@ -1,0 +1,52 @@
+#include "compiler/op_table.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace sluice {
+namespace {
+
+const OpType kF32{"f32", Element::f32, 0};
+const OpType kF16{"f16", Element::f16, 1};
+const OpType kBF16{"bf16", Element::bf16, 2};
+const std::vector<OpType> kOnlyF32{kF32};
+const std::vector<OpType> kFloats{kF32, kF16, kBF16};
+const std::vector<OpType> kFloatsAndFast{kF32, kF16, kBF16, {"f32_fast", Element::f32, kFastF32}};
+const std::vector<OpType> kBytes{{"byte", Element::byte, 0}};
+
+const OpLayout kDenseLayout{"dense", {}};
+const OpLayout kInterleaved{"interleaved",
+                            {{"gate", 2}, {"up", 2}, {"gradients.0", 2}, {"gradients.1", 2}}};
+const OpLayout kBetaByRow{"beta_by_row", {{"beta", 0}}};
+
+template <typename Named>
+const Named &named(const std::vector<Named> &all, const std::string &name, const char *what) {
+  const auto found = std::ranges::find(all, name, &Named::name);
+  if (found == all.end()) throw std::runtime_error(std::string("unknown ") + what + " " + name);
+  return *found;
+}
+
+}  // namespace
+
+int OpLayout::stride_of(const std::string &operand) const {
+  const auto found = std::ranges::find(strides, operand, &std::pair<std::string, int>::first);
+  return found == strides.end() ? 1 : found->second;
+}
+
+const OpType &OpEntry::type_named(const std::string &type) const {
+  return named(types, type, "type");
+}
+
+const std::vector<OpEntry> &op_table() {
+#define SLUICE_OP(name, kind, back_ends, types, ...) \
+  {#name, OpKind::kind, BackEnds::back_ends, types, {kDenseLayout, __VA_ARGS__}},
+  static const std::vector<OpEntry> table{
+#include "generators/ops.def"
+  };
+#undef SLUICE_OP
+  return table;
+}
+
+const OpEntry &op_named(const std::string &name) { return named(op_table(), name, "op"); }
+
+}  // namespace sluice
