@@ -52,14 +52,22 @@ struct Call {
     return moved;
   }
 
-  // The same region of every batch.
-  [[nodiscard]] Call part(const Region &region) const {
-    Call part = *this;
-    part.operands = operands_at(region.row, region.col);
-    part.rows = region.rows;
-    part.cols = region.cols;
-    return part;
+  // The same region of some batches. Copying the whole call first would take twice as long.
+  [[nodiscard]] Call part(const Region &region, int64_t first_batch, int64_t batch_count) const {
+    return {type_index,
+            batch_count,
+            region.rows,
+            region.cols,
+            inputs,
+            operand_count,
+            operands_at(region.row, region.col, first_batch),
+            sizes,
+            parameters,
+            partial_sums,
+            is_transposed};
   }
+
+  [[nodiscard]] Call part(const Region &region) const { return part(region, 0, batches); }
 };
 
 constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }

@@ -160,6 +160,7 @@ template <size_t Elementwise, size_t Inputs, size_t Outputs>
   const sluice_input &first = *views.inputs[0];
   call.type_index = validation::type_index(first);
   call.batches = 1;
+  call.partial_sums = {};
   call.rows = first.cols == 0 ? 0 : first.rows;
   call.cols = first.cols;
   call.inputs = Inputs;

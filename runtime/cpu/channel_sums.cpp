@@ -31,9 +31,15 @@ constexpr int kStagingBytes = 6 << 10;
 
 using Patch = std::array<double, kCycleElements>;
 
-void store_dbeta(const Call &call, int64_t channel, float sum) {
-  // One of its two strides is 0.
-  std::memcpy(pointer_to(call.operand_at(kDbeta, channel, channel)), &sum, sizeof sum);
+// `sums` advances by `step` for each channel.
+void store_dbeta(const Call &call, int64_t first, int64_t count, const double *sums, int step = 1) {
+  const Operand &dbeta = call.operands[kDbeta];
+  const int64_t stride = (dbeta.row_stride + dbeta.col_stride) * int{sizeof(float)};  // one is 0
+  std::byte *const start = pointer_to(dbeta);
+  for (int64_t i = 0; i < count; ++i) {
+    const auto sum = static_cast<float>(sums[i * step]);
+    std::memcpy(start + (first + i) * stride, &sum, sizeof sum);
+  }
 }
 
 class ChannelSums {
@@ -64,7 +70,7 @@ class ChannelSums {
         const int64_t count = std::min(group, channels_.count - first);
         sum(part, first, count, patch);
         if (parts_ == 1) {
-          store(first, count, patch.data());
+          store_dbeta(call_, first, count, patch.data());
         } else {
           std::copy_n(patch.begin(), count, &partial[part * channels_.count + first]);
         }
@@ -72,7 +78,7 @@ class ChannelSums {
     });
     if (parts_ == 1) return;
     op_.movers().add_up_columns(partial.data(), parts_, channels_.count);
-    store(0, channels_.count, partial.data());
+    store_dbeta(call_, 0, channels_.count, partial.data());
   }
 
  private:
@@ -135,8 +141,7 @@ class ChannelSums {
     const int64_t band =
         is_dense && (cycles.cols >= kLongRow || call_.elements() >= kLargeTensor) ? 1 : cycles.rows;
     const int64_t whole = cycles.cols / kFold;
-    Call pieces = cycles;
-    pieces.rows = band;
+    Call pieces = cycles.part({});
     for (int64_t cycle = 0; cycle < cycles.batches; ++cycle) {
       for (int64_t row = 0; row < cycles.rows; row += band) {
         const auto add = [&](int64_t first, int64_t count, int64_t cols) {
@@ -147,17 +152,15 @@ class ChannelSums {
           }
           pieces.operands[kDbeta] = cycles.operand_at(kDbeta, row, 0);
           pieces.batches = count;
+          pieces.rows = band;
           pieces.cols = cols;
+          pieces.is_transposed = cycles.is_transposed;
           run_here(op_, pieces, kSmall, kStagingBytes);
         };
         add(0, whole, kFold);
         add(whole, 1, cycles.cols % kFold);
       }
     }
-  }
-
-  void store(int64_t first, int64_t count, const double *sums) const {
-    for (int64_t i = 0; i < count; ++i) store_dbeta(call_, first + i, static_cast<float>(sums[i]));
   }
 
   const CpuOp &op_;
@@ -175,7 +178,8 @@ class ChannelSums {
 void sum_channels_on_cpu(const CpuOp &op, const Call &call, Channels channels,
                          const CpuSettings &settings) {
   if (call.elements() > 0) return ChannelSums(op, call, channels).run(settings);
-  for (int64_t channel = 0; channel < channels.count; ++channel) store_dbeta(call, channel, 0);
+  constexpr double kNothing = 0;
+  store_dbeta(call, 0, channels.count, &kNothing, /*step=*/0);
 }
 
 }  // namespace sluice

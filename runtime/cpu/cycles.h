@@ -48,10 +48,7 @@ class Cycles {
   void for_each(int64_t begin, int64_t end, auto visit) const {
     const int64_t whole = std::min(end, all_rows_ / call_.rows);
     const auto visit_from = [&](int64_t first, int64_t batches, int64_t rows) {
-      Call part = call_;
-      part.operands = call_.operands_at(0, 0, first);
-      part.batches = batches;
-      part.rows = rows;
+      Call part = call_.part({0, rows, 0, call_.cols}, first, batches);
       visit(part);
     };
     if (begin < whole) visit_from(begin, whole - begin, call_.rows);

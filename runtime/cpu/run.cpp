@@ -24,18 +24,17 @@ void simplify(Call &call) {
 void run_rows(const CpuOp &op, const Call &call, int64_t begin, int64_t end, Role role) {
   while (begin < end) {
     const int64_t row = begin % call.rows;
-    Call part = call;
-    part.operands = call.operands_at(row, 0, begin / call.rows);
-    part.rows = std::min(call.rows - row, end - begin);
-    part.batches = part.rows == call.rows ? (end - begin) / call.rows : 1;
-    run_here(op, part, role, kStagingBytes);
+    const int64_t rows = std::min(call.rows - row, end - begin);
+    Call part = call.part({row, rows, 0, call.cols}, begin / call.rows,
+                          rows == call.rows ? (end - begin) / call.rows : 1);
     begin += part.batches * part.rows;
+    run_here(op, part, role, kStagingBytes);
   }
 }
 
 }  // namespace
 
-void run_here(const CpuOp &op, Call call, Role role, int stack_bytes) {
+void run_here(const CpuOp &op, Call &call, Role role, int stack_bytes) {
   simplify(call);
   const Plan plan = plan_for(op, call);
   if (plan.staged != 0) {
@@ -58,7 +57,11 @@ void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings,
   Role role = output_bytes < kMediumBytes ? kSmall : kMedium;
   if (static_cast<uint64_t>(output_bytes) >= streaming_threshold) role = kLarge;
   const int64_t tasks = std::min<int64_t>(settings.threads, call.elements() / kTaskElements);
-  if (tasks <= 1) return run_here(op, call, role, kStagingBytes);
+  const auto run_columns = [&](int64_t begin, int64_t end) {
+    Call part = call.part({0, call.rows, begin, end - begin});
+    run_here(op, part, role, kStagingBytes);
+  };
+  if (tasks <= 1) return run_columns(0, call.cols);
 
   // By rows where they divide nearly evenly, and otherwise by columns, in whole tiles.
   const bool by_rows = rows % tasks == 0 || rows >= 8 * tasks;
@@ -68,7 +71,7 @@ void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings,
     const int64_t begin = task * share;
     const int64_t end = std::min(begin + share, total);
     if (by_rows) return run_rows(op, call, begin, end, role);
-    run_here(op, call.part({0, call.rows, begin, end - begin}), role, kStagingBytes);
+    run_columns(begin, end);
   });
 }
 

@@ -9,12 +9,13 @@ void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings,
                 uint64_t streaming_threshold);
 
 // Runs a call on this thread, with up to `stack_bytes` for copies of its operands. The kernels and
-// everything else below this take another 8 KiB.
-void run_here(const CpuOp &op, Call call, Role role, int stack_bytes);
+// everything else below this take another 8 KiB. It changes the call's shape and operands.
+void run_here(const CpuOp &op, Call &call, Role role, int stack_bytes);
 
 // Runs part of a call through the cache. It leaves the caller 17 KiB of the 32 that a call may use.
 inline void run_region(const CpuOp &op, const Call &call, const Region &region) {
-  run_here(op, call.part(region), kSmall, 4 << 10);
+  Call part = call.part(region);
+  run_here(op, part, kSmall, 4 << 10);
 }
 
 }  // namespace sluice

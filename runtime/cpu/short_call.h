@@ -61,14 +61,14 @@ class ShortCall {
     const auto is_whole = [&](const CpuKernel &kernel) {
       return (count_ & (kernel.tile - 1)) == 0;
     };
-    const CpuKernel *kernel = &variants[kDense][kSmall];
-    if (count_ < kShortRow && !is_whole(*kernel)) kernel = &variants[kDense][kEdge];
     const auto count = static_cast<int32_t>(count_);
+    const auto size = static_cast<int>(size_);
+    const CpuKernel *kernel = &variants[kDense][kSmall];
+    if (!is_whole(*kernel) && is_short_row(count, size)) kernel = &variants[kDense][kEdge];
     if (is_whole(*kernel) && row_bytes() < kLongRowBytes) [[likely]] {
       kernel->run(operands_.data(), count, 1, parameters.data());
     } else {
-      run_in_pieces({op, variants, target}, operands_.data(), count, static_cast<int>(size_),
-                    parameters);
+      run_in_pieces({op, variants, target}, operands_.data(), count, size, parameters);
     }
   }
 

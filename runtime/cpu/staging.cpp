@@ -32,7 +32,12 @@ struct Source {
 class Stage {
  public:
   Stage(const CpuOp &op, const Call &call, const Plan &plan, Role role, int stack_bytes)
-      : op_(op), movers_(op.movers()), call_(call), plan_(plan), role_(role), staged_call_(call) {
+      : op_(op),
+        movers_(op.movers()),
+        call_(call),
+        plan_(plan),
+        role_(role),
+        staged_call_(call.part({})) {
     int element_bytes = 0;
     for (int i = 0; i < call.operand_count; ++i) {
       if (!plan.stages(i)) continue;
@@ -157,19 +162,20 @@ class Stage {
   }
 
   void scatter(const Block &block, int64_t batch) const {
-    const int last = call_.operand_count - 1;
-    for (const auto [first, second] : {std::array{call_.inputs, last}, {last, call_.inputs}}) {
-      if (!are_paired(call_, first, second)) continue;
-      return each_piece(first, block, [&](const Region &piece, const Extent &extent, int64_t at) {
-        movers_.interleave(start_of(first, piece, batch), copy_of(first) + at, copy_of(second) + at,
-                           extent);
-      });
-    }
-    for (int output = call_.inputs; output <= last; ++output) {
+    for (int output = call_.inputs; output < call_.operand_count; ++output) {
       if (!plan_.stages(output)) continue;
+      int next = -1;
+      bool follows = false;
+      for (int other = call_.inputs; other < call_.operand_count; ++other) {
+        if (are_paired(call_, output, other)) next = other;
+        follows |= are_paired(call_, other, output);
+      }
+      if (follows) continue;  // the other stores both
       each_piece(output, block, [&](const Region &piece, const Extent &extent, int64_t offset) {
-        movers_.copy(start_of(output, piece, batch), {copy_of(output) + offset, piece.cols, 1, 0},
-                     extent);
+        const Operand to = start_of(output, piece, batch);
+        const uint64_t from = copy_of(output) + offset;
+        if (next < 0) return movers_.copy(to, {from, piece.cols, 1, 0}, extent);
+        movers_.interleave(to, from, copy_of(next) + offset, extent);
       });
     }
   }
@@ -216,13 +222,13 @@ void copy(Run to, Run from, int64_t count, int size) {
 }
 
 void run_staged(const CpuOp &op, const Call &call, const Plan &plan, Role role, int stack_bytes) {
+  if (call.batches <= kBatchesInBand) return Stage(op, call, plan, role, stack_bytes).run();
   // Each block goes through several batches before the next, but few enough that the lines which
   // were prefetched for that one are still in cache.
   const int64_t band = std::max(kBatchesInBand, kBandElements / (call.rows * call.cols));
-  Call part = call;
   for (int64_t first = 0; first < call.batches; first += band) {
-    part.operands = call.operands_at(0, 0, first);
-    part.batches = std::min(band, call.batches - first);
+    const Call part =
+        call.part({0, call.rows, 0, call.cols}, first, std::min(band, call.batches - first));
     Stage(op, part, plan, role, stack_bytes).run();
   }
 }

@@ -61,7 +61,8 @@ class Tiles {
     const bool long_rows = call_.cols * output_step_ >=
                            (kernels_[role].streams ? kLongStreamedRowBytes : kLongRowBytes);
     if (kernels_[role].streams && !can_stream(long_rows)) role = kMedium;
-    if (call_.rows == 1 && call_.cols < kShortRow && (call_.cols & (kernels_[role].tile - 1)) != 0)
+    if (call_.rows == 1 && is_short_row(call_.cols, call_.sizes[0]) &&
+        (call_.cols & (kernels_[role].tile - 1)) != 0)
       role = kEdge;
     const int64_t band = long_rows || call_.rows == 1 ? 1 : rows_per_band(role);
     for (int64_t row = 0; row < call_.rows; row += band) {

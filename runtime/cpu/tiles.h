@@ -10,8 +10,8 @@ namespace sluice {
 inline constexpr int64_t kLongRowBytes = 32 << 10;
 inline constexpr int64_t kLongStreamedRowBytes = 4 << 10;
 
-// One of fewer elements than this is quicker in narrow tiles than in two calls.
-inline constexpr int64_t kShortRow = 256;
+// Whether a row is quicker in narrow tiles than in two calls. They cost narrow elements more.
+constexpr bool is_short_row(int64_t cols, int64_t size) { return cols < 128 * size; }
 
 // Runs a call's first batch. If the role's kernel streams, finish_streaming() must follow.
 void run_tiles(const CpuOp &op, Layout layout, const Call &call, Role role);

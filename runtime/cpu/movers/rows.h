@@ -81,6 +81,24 @@ static void interleave_rows(Rows to, std::byte *first, std::byte *second, int64_
   }
 }
 
+// As expand_rows, for consecutive values of which several rows fit in a register. Returns how many
+// rows it did, which leaves those too near the end for a whole load.
+template <typename T, int Width>
+static int64_t expand_several_rows(std::byte *to, const std::byte *from, int64_t rows, int cols) {
+  using V = Vector<T, Width>;
+  constexpr int kLanes = Width / sizeof(T);
+  V sources;
+  for (int lane = 0; lane < kLanes; ++lane) sources[lane] = lane;
+  // A division, for numbers this small.
+  sources = sources * static_cast<T>(1024 / cols + 1) >> 10;
+  const int step = kLanes / cols;
+  int64_t row = 0;
+#pragma GCC unroll 2
+  for (; row <= rows - kLanes; row += step)
+    store(to + row * cols * sizeof(T), permute(load<V>(from + row * sizeof(T)), sources));
+  return row;
+}
+
 // Repeats the one value of each row `cols` times. A row's stores run on into the next row's place.
 template <typename T, int Width>
 static void expand_rows(std::byte *to, Rows from, int64_t rows, int64_t cols) {
@@ -95,6 +113,15 @@ static void expand_rows(std::byte *to, Rows from, int64_t rows, int64_t cols) {
   if (bytes <= Width) {
 #pragma GCC unroll 4
     for (int64_t row = 0; row < rows; ++row) store(to + row * bytes, value_of(row));
+    return;
+  }
+  if (bytes <= int64_t{2} * Width) {
+#pragma GCC unroll 2
+    for (int64_t row = 0; row < rows; ++row) {
+      const V value = value_of(row);
+      store(to + row * bytes, value);
+      store(to + row * bytes + Width, value);
+    }
     return;
   }
   // Stores that straddle cache lines take twice as long, so two rows share the register between
@@ -121,7 +148,8 @@ static void expand_rows(std::byte *to, Rows from, int64_t rows, int64_t cols) {
   };
   const int64_t registers = (bytes - int{sizeof(T)} - 1) / Width + 2;  // that a row can touch
   // As constants, the commonest counts need no inner loop.
-  if (registers <= 3) return each_row(3);
+  if (registers == 2) return each_row(2);
+  if (registers == 3) return each_row(3);
   if (registers == 4) return each_row(4);
   each_row(registers);
 }

@@ -70,10 +70,26 @@ static void copy(const Operand &to_operand, const Operand &from_operand, const E
 template <int Width>
 static void gather(uint64_t to, const Operand &from, const Extent &extent) {
   static_assert(2 * Width <= kGatherSlack);
-  if (from.col_stride != 0 || extent.cols == 1)
-    return copy<Width>({to, extent.cols, 1, 0}, from, extent);
+  const int64_t rows = extent.rows;
+  const int64_t cols = extent.cols;
+  const auto copy_exactly = [&] { copy<Width>({to, cols, 1, 0}, from, extent); };
+  if (from.col_stride == 1 || cols == 1) return copy_exactly();
   with_type(extent.size, [&]<typename T>(T) {
-    expand_rows<T, Width>(bytes_at(to), rows_of(from, sizeof(T)), extent.rows, extent.cols);
+    Rows source = rows_of(from, sizeof(T));
+    if (from.col_stride != 0) {
+      if (from.row_stride != 1 || !transpose_few_columns<T>(bytes_at(to), source, rows, cols))
+        copy_exactly();
+      return;
+    }
+    int64_t done = 0;
+    // Not every target with small registers can permute them.
+    if constexpr (Width > kBlockBytes && sizeof(T) > 1) {
+      if (from.row_stride == 1 && cols <= Width / 2 / int{sizeof(T)})
+        done =
+            expand_several_rows<T, Width>(bytes_at(to), source.data, rows, static_cast<int>(cols));
+    }
+    source.data += done * source.row_stride;
+    expand_rows<T, Width>(bytes_at(to) + done * cols * sizeof(T), source, rows - done, cols);
   });
 }
 

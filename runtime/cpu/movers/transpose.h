@@ -19,15 +19,18 @@ static constexpr int trade(int lane) {
   return (lane & ~Run) + Odd * Run + ((lane & Run) == 0 ? 0 : Lanes);
 }
 
+// Columns from `cols` on repeat the first.
 template <typename T, int Width>
-[[gnu::always_inline]] static inline void transpose_tile(Rows to, Rows from, int64_t ahead) {
+[[gnu::always_inline]] static inline void transpose_tile(Rows to, Rows from, int64_t cols,
+                                                         int64_t ahead) {
   using V = Vector<T, Width>;
   using Tile = TransposedTile<T, Width>;
   constexpr int kBlock = Tile::kBlock;
   V held[Tile::kCols];
   unrolled<Tile::kCols>([&](auto col) {
-    held[col] = load<V>(from.data + col * from.col_stride);
-    __builtin_prefetch(from.data + col * from.col_stride + ahead, 0, 2);
+    const std::byte *column = from.data + (col < cols ? col * from.col_stride : 0);
+    held[col] = load<V>(column);
+    if (ahead > 0) __builtin_prefetch(column + ahead, 0, 2);
   });
 
   // Repeated zips transpose the square that a group of registers has in each block.
@@ -77,9 +80,24 @@ template <typename T, int Width>
       transpose_tile<T, Width>(
           {to.data + row * to.row_stride + col * sizeof(T), to.row_stride, sizeof(T)},
           {from.data + row * sizeof(T) + col * from.col_stride, sizeof(T), from.col_stride},
-          rows * sizeof(T));
+          Tile::kCols, rows * sizeof(T));
     }
   }
+  return true;
+}
+
+// For fewer columns than the smallest tile has. Each row's store runs on into the next row's place.
+template <typename T>
+[[gnu::flatten]] static bool transpose_few_columns(std::byte *to, Rows from, int64_t rows,
+                                                   int64_t cols) {
+  using Tile = TransposedTile<T, kBlockBytes>;
+  if (rows < Tile::kRows || cols >= Tile::kCols) return false;
+  const int64_t bytes = cols * sizeof(T);
+  in_pieces(rows, Tile::kRows, [&](int64_t row) {
+    transpose_tile<T, kBlockBytes>({to + row * bytes, bytes, sizeof(T)},
+                                   {from.data + row * sizeof(T), sizeof(T), from.col_stride}, cols,
+                                   0);
+  });
   return true;
 }
 
