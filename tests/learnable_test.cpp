@@ -50,10 +50,10 @@ TEST_P(Learnable, BothGradientsAreAccurate) {
 
 // Huge terms that cancel, so that any change in the order of the sums shows, even in doubles.
 TEST_P(Learnable, DbetaHasTheSameBitsInAnyLayout) {
-  const std::vector<LearnableShape> shapes{{137, 11, 1, 1}, {137, 11, 1, 11}, {138, 11, 3, 1},
-                                           {700, 1, 1, 1},  {20, 300, 1, 1},  {6, 300, 1, 300},
-                                           {40, 150, 2, 1}, {9, 8000, 1, 1},  {40, 300, 10, 1},
-                                           {900, 4, 3, 1},  {6, 300, 3, 1}};
+  const std::vector<LearnableShape> shapes{
+      {137, 11, 1, 1},  {137, 11, 1, 11}, {138, 11, 3, 1}, {700, 1, 1, 1},   {20, 300, 1, 1},
+      {6, 300, 1, 300}, {40, 150, 2, 1},  {9, 8000, 1, 1}, {40, 300, 10, 1}, {900, 4, 3, 1},
+      {6, 300, 3, 1},   {3, 300, 1, 1},   {20, 1100, 1, 1}};
   for (const auto &[rows, cols, beta_rows, beta_cols, unused_row, unused_col] : shapes) {
     Bits dy = random_values(type, rows * cols, 0, random);
     for (int64_t col = 0; col < cols; ++col) {

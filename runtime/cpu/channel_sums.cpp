@@ -11,10 +11,9 @@
 namespace sluice {
 namespace {
 
-// A row that belongs to one channel and is wider than kWidestUnfolded is folded into kFold places.
-// With many batches, which repay a larger patch, only one that is wider than the patch is.
-constexpr int64_t kWidestUnfolded = 256;
-constexpr int64_t kManyBatches = 4;
+// A row that belongs to one channel is folded into kFold places if it is wider than that. Where
+// each channel has many rows, which repay a larger patch, only one that is wider than the patch is.
+constexpr int64_t kManyRows = 4;
 constexpr int64_t kFold = 128;
 constexpr int64_t kFoldedRows = kCycleElements / kFold;
 // Dense rows are read one at a time if they are long, or the tensor is beyond the cache.
@@ -50,7 +49,8 @@ class ChannelSums {
         channels_(channels),
         period_(channels.by_col ? 1 : channels.count),
         folds_(!channels.by_col &&
-               call.cols > (call.batches < kManyBatches ? kWidestUnfolded : kCycleElements)),
+               call.cols >
+                   (call.batches * call.rows < kManyRows * period_ ? kFold : kCycleElements)),
         width_(folds_ ? kFold : call.cols),
         cycles_(call, folds_ && period_ == 1 ? kFoldedRows
                                              : period_ * periods_in_cycle(period_, call.cols)),
