@@ -1,6 +1,7 @@
-"""Swaps Sluice's SwiGLU into a pretrained Llama-style model, and compares it with the stock one."""
+"""Swaps Sluice into a pretrained Llama-style model, and compares it with the stock one."""
 
 import argparse
+import collections
 import copy
 import statistics
 import time
@@ -8,32 +9,34 @@ from collections.abc import Callable
 from typing import Any
 
 import sluice
+import sluice.torch
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 QUESTION = "Explain in a few sentences what a sluice gate does."
 
 
-class SluiceMlp(torch.nn.Module):
-    def __init__(self, stock: Any) -> None:
-        super().__init__()
-        self.gate_proj, self.up_proj, self.down_proj = (
-            stock.gate_proj,
-            stock.up_proj,
-            stock.down_proj,
-        )
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.down_proj(sluice.swiglu(self.gate_proj(x), self.up_proj(x)))
-
-
-def with_sluice(stock: Any) -> Any:
-    if stock.config.hidden_act != "silu":
-        raise SystemExit(f"this model's activation is {stock.config.hidden_act}, not silu")
+def swapped_copy(stock: Any) -> tuple[Any, dict[str, str]]:
+    """The copy, which shares its weights, is only for the comparison: swap() works in place."""
     model = copy.deepcopy(stock, {id(weight): weight for weight in stock.parameters()})
-    for layer in model.model.layers:
-        layer.mlp = SluiceMlp(layer.mlp)
-    return model
+    return model, sluice.torch.swap(model)
+
+
+def saved_by_mlps(model: Any, ids: torch.Tensor) -> int:
+    """The bytes of intermediate-width activations that a forward pass keeps for backward."""
+    width = model.config.intermediate_size
+    weights = {weight.data_ptr() for weight in model.parameters()}
+    saved = {}
+
+    def note(tensor: torch.Tensor) -> torch.Tensor:
+        storage = tensor.untyped_storage()
+        if tensor.shape[-1:] == (width,) and storage.data_ptr() not in weights:
+            saved[storage.data_ptr()] = storage
+        return tensor.detach()
+
+    with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(note, lambda t: t):
+        model(ids)
+    return sum(storage.nbytes() for storage in saved.values())
 
 
 def race(label: str, stock: Callable[[], object], ours: Callable[[], object], rounds: int) -> None:
@@ -62,7 +65,7 @@ def time_both(stock: Any, ours: Any, tokens: int, rounds: int) -> None:
     race(f"{tokens} tokens, whole forward pass", lambda: stock(ids), lambda: ours(ids), rounds)
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -74,7 +77,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=11, help="of timing; 0 skips it")
     args = parser.parse_args()
     stock = AutoModelForCausalLM.from_pretrained(args.model, dtype=getattr(torch, args.dtype))
-    ours = with_sluice(stock)
+    ours, changed = swapped_copy(stock)
+    if not changed:
+        raise SystemExit("this model has no SiLU to replace")
+    print(f"Replaced: {dict(collections.Counter(changed.values()))}\n")
 
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     chat = [{"role": "user", "content": QUESTION}]
@@ -90,6 +96,8 @@ def main() -> None:
     print(f"\nLogits reach {logits.abs().max():.1f}, and differ by at most {difference:.2g}.")
     is_same = torch.equal(expected, actual)
     print(f"The greedy text is {'the same' if is_same else 'different'}.")
+    before, after = (saved_by_mlps(model, expected) / 1e6 for model in (stock, ours))
+    print(f"For backward, the MLPs save {before:.1f} MB stock, and {after:.1f} MB swapped.")
 
     if args.rounds:
         print(f"\nOn {sluice.target()} with {torch.get_num_threads()} threads:")

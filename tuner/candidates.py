@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import proposals
-from compiler import CANDIDATE_SECONDS, Compiler, StepError, failures_of, in_brief
 from proposals import SEARCH, joined
 from tuning import DEVICES, identify, write_whole
+
+from compiler import CANDIDATE_SECONDS, Compiler, StepError, failures_of, in_brief
 
 MANIFEST = "manifest.json"
 CORES = len(os.sched_getaffinity(0))

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from candidates import Builder, Candidates, in_parallel
-from compiler import failures_of, run
 from harness import HarnessError, measure
 from proposals import SEARCH, TYPES
 from results import Cell, Measurement
 from tuning import DEVICES, Winner, write_whole
+
+from compiler import failures_of, run
 
 # Elements for each size class: the race's, and then those that confirm a winner.
 CPU_SIZES = {

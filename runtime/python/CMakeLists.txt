@@ -2,7 +2,8 @@ set(Python_EXECUTABLE "${Python3_EXECUTABLE}")
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE core.cpp collapse.cpp)
+nanobind_add_module(_core NOMINSIZE LTO
+  call.cpp collapse.cpp core.cpp kernels.cpp numpy.cpp pytorch.cpp routing.cpp)
 target_link_libraries(_core PRIVATE sluice::threads sluice_internal)
 if(TARGET sluice::cuda)
   target_link_libraries(_core PRIVATE sluice::cuda)

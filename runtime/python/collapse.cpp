@@ -1,114 +1,110 @@
 #include "runtime/python/collapse.h"
 
-#include <algorithm>
-#include <bit>
-#include <sluice/sluice.hpp>
-
-#include "runtime/kernel.h"
-
 namespace sluice::python {
 namespace {
 
 struct Dimension {
-  int64_t extent = 1;
-  std::array<int64_t, kMaxOperands> strides{};
-  bool is_channels = false;
+  int64_t extent;
+  std::array<int64_t, kMaxArrays> strides;
+  bool is_channels;
 
   [[nodiscard]] bool continues_into(const Dimension &inner) const {
     return std::ranges::equal(strides, inner.strides,
                               [&](int64_t a, int64_t b) { return a == b * inner.extent; });
   }
 };
-using Dimensions = std::vector<Dimension>;
+constexpr Dimension kSingle{1, {}, false};
+using Dimensions = std::span<Dimension>;
+using Storage = std::array<Dimension, kMaxRank + 1>;
 
-// Those of the first `rank` that have more than one element.
-Dimensions dimensions_of(const std::vector<Tensor> &tensors, size_t rank,
+// Those of the first `rank` that do not have exactly one element.
+Dimensions dimensions_of(std::span<const Array> arrays, size_t rank, Storage &storage,
                          size_t channel_axis = SIZE_MAX) {
-  const Extents &model = std::get<2>(tensors.at(0));
-  Dimensions dimensions(rank);
-  for (size_t k = 0; k < tensors.size(); ++k) {
-    const auto &[address, dtype, shape, strides] = tensors[k];
-    for (size_t axis = 0; axis < rank && shape.size() == model.size(); ++axis) {
-      if (shape[axis] != model[axis]) throw Error(SLUICE_ERROR_SHAPE_MISMATCH);
-      dimensions[axis].extent = shape[axis];
-      dimensions[axis].strides.at(k) = strides.at(axis);
-      dimensions[axis].is_channels = axis == channel_axis;
-    }
-    if (shape.size() != model.size()) throw Error(SLUICE_ERROR_SHAPE_MISMATCH);
+  size_t count = 0;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (arrays[0].shape[axis] == 1) continue;
+    Dimension &dimension = storage[count++] = {arrays[0].shape[axis], {}, axis == channel_axis};
+    for (size_t k = 0; k < arrays.size(); ++k) dimension.strides[k] = arrays[k].stride(axis);
   }
-  std::erase_if(dimensions, [](const Dimension &dimension) { return dimension.extent == 1; });
+  return {storage.data(), count};
+}
+
+Dimensions outermost_first(Dimensions dimensions, size_t array) {
+  std::ranges::sort(dimensions, std::greater{},
+                    [=](const Dimension &d) { return d.strides[array]; });
   return dimensions;
 }
 
-void sort_outermost_first(Dimensions &dimensions, size_t tensor) {
-  std::ranges::sort(dimensions, std::greater{},
-                    [=](const Dimension &d) { return d.strides[tensor]; });
-}
-
-Dimensions merged(const Dimensions &dimensions) {
-  Dimensions result;
+Dimensions merged(Dimensions dimensions) {
+  size_t count = 0;
   for (Dimension next : dimensions) {
-    if (next.extent == 0) return {Dimension{0}};
-    if (!result.empty() && !result.back().is_channels && !next.is_channels &&
-        result.back().continues_into(next)) {
-      next.extent *= result.back().extent;
-      result.pop_back();
+    if (next.extent == 0) {
+      dimensions[0] = {0, {}, false};
+      return dimensions.first(1);
     }
-    result.push_back(next);
+    if (count > 0 && !dimensions[count - 1].is_channels && !next.is_channels &&
+        dimensions[count - 1].continues_into(next)) {
+      next.extent *= dimensions[--count].extent;
+    }
+    dimensions[count++] = next;
   }
-  return result;
+  return dimensions.first(count);
 }
 
-std::optional<Views> views_of(const std::vector<Tensor> &tensors, Dimensions dimensions) {
-  if (dimensions.size() > 2) return std::nullopt;
-  dimensions.insert(dimensions.begin(), 2 - dimensions.size(), Dimension{});
-  Views views;
-  for (size_t k = 0; k < tensors.size(); ++k) {
-    if (dimensions[0].strides[k] < 0 || dimensions[1].strides[k] < 0) return std::nullopt;
-    views.push_back({std::bit_cast<void *>(std::get<0>(tensors[k])),
-                     static_cast<sluice_dtype>(std::get<1>(tensors[k])), dimensions[0].extent,
-                     dimensions[1].extent, dimensions[0].strides[k], dimensions[1].strides[k], 0});
+std::optional<Views> views_of(std::span<const Array> arrays, Dimensions dimensions) {
+  std::optional<Views> views;
+  if (dimensions.size() > 2) return views;
+  const Dimension &rows = dimensions.size() == 2 ? dimensions.front() : kSingle;
+  const Dimension &cols = dimensions.empty() ? kSingle : dimensions.back();
+  views.emplace(cols.is_channels);
+  for (size_t k = 0; views && k < arrays.size(); ++k) {
+    views->of[k] = {arrays[k].data,
+                    arrays[k].dtype,
+                    rows.extent,
+                    cols.extent,
+                    rows.strides[k],
+                    cols.strides[k],
+                    0};
+    if (rows.strides[k] < 0 || cols.strides[k] < 0) views.reset();
   }
   return views;
 }
-
-size_t rank_of(const std::vector<Tensor> &tensors) { return std::get<2>(tensors.at(0)).size(); }
 
 }  // namespace
 
-std::optional<Views> collapse(const std::vector<Tensor> &tensors) {
-  Dimensions dimensions = dimensions_of(tensors, rank_of(tensors));
-  sort_outermost_first(dimensions, tensors.size() - 1);
-  return views_of(tensors, merged(dimensions));
+std::optional<Views> collapse(std::span<const Array> arrays) {
+  Storage storage;
+  const Dimensions dimensions = dimensions_of(arrays, arrays[0].shape.size(), storage);
+  return views_of(arrays, merged(outermost_first(dimensions, arrays.size() - 1)));
 }
 
-std::optional<Views> collapse_rows(const std::vector<Tensor> &tensors) {
-  if (rank_of(tensors) == 0) throw Error(SLUICE_ERROR_SHAPE_MISMATCH);
-  Dimensions dimensions = merged(dimensions_of(tensors, rank_of(tensors) - 1));
-  Dimension &cols = dimensions.emplace_back();
-  for (size_t k = 0; k < tensors.size(); ++k) cols.strides[k] = std::get<3>(tensors[k]).back();
-  std::optional<Views> views = views_of(tensors, dimensions);
-  for (size_t k = 0; views && k < tensors.size(); ++k)
-    (*views)[k].cols = std::get<2>(tensors[k]).back();
+std::optional<Views> collapse_rows(std::span<const Array> arrays) {
+  Storage storage;
+  const size_t last = arrays[0].shape.size() - 1;
+  const size_t count = merged(dimensions_of(arrays, last, storage)).size();
+  Dimension &cols = storage[count] = kSingle;
+  for (size_t k = 0; k < arrays.size(); ++k) cols.strides[k] = arrays[k].stride(last);
+  std::optional<Views> views = views_of(arrays, {storage.data(), count + 1});
+  for (size_t k = 0; views && k < arrays.size(); ++k) views->of[k].cols = arrays[k].shape[last];
   return views;
 }
 
-std::optional<ChannelViews> collapse_around(const std::vector<Tensor> &tensors,
-                                            size_t channel_axis) {
-  Dimensions dimensions = dimensions_of(tensors, rank_of(tensors), channel_axis);
-  sort_outermost_first(dimensions, tensors.size() - 1);
-  dimensions = merged(dimensions);
+std::optional<Views> collapse_around(std::span<const Array> arrays, size_t channel_axis) {
+  Storage storage;
+  Dimensions dimensions = merged(outermost_first(
+      dimensions_of(arrays, arrays[0].shape.size(), storage, channel_axis), arrays.size() - 1));
   // NCHW, as N * C rows.
   if (dimensions.size() == 3 && dimensions[1].is_channels &&
       dimensions[0].continues_into(dimensions[1])) {
     dimensions[1].extent *= dimensions[0].extent;
-    dimensions.erase(dimensions.begin());
+    dimensions = dimensions.subspan(1);
   }
-  // An empty tensor becomes no rows, which any number of channels divides.
-  if (!dimensions.empty() && dimensions[0].extent == 0) dimensions.emplace_back();
-  const std::optional<Views> views = views_of(tensors, dimensions);
-  if (!views) return std::nullopt;
-  return ChannelViews{*views, !dimensions.empty() && dimensions.back().is_channels};
+  // An empty array becomes no rows, which any number of channels divides.
+  if (!dimensions.empty() && dimensions[0].extent == 0) {
+    storage[1] = kSingle;
+    dimensions = {storage.data(), 2};
+  }
+  return views_of(arrays, dimensions);
 }
 
 }  // namespace sluice::python

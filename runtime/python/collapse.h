@@ -1,33 +1,33 @@
-// Tensors of any rank as the API's two-dimensional views.
+// Arrays of any rank as the API's two-dimensional views.
 #pragma once
 
-#include <sluice/sluice.h>
-
+#include <array>
 #include <optional>
-#include <tuple>
-#include <vector>
+
+#include "runtime/python/array.h"
 
 namespace sluice::python {
 
-using Extents = std::vector<int64_t>;
-// An address, a sluice_dtype, a shape, and strides that count elements.
-using Tensor = std::tuple<uintptr_t, int, Extents, Extents>;
-using Views = std::vector<sluice_output>;
+inline constexpr size_t kMaxArrays = 6;
 
-// Each gives nothing where the strides need more than two dimensions, and throws if shapes differ.
+struct Views {
+  // It leaves the views unset: clearing them all would add 2% to a short call.
+  explicit Views(bool channels_are_cols) : channels_are_cols(channels_are_cols) {}
 
-// In any order; the last tensor's strides choose it.
-std::optional<Views> collapse(const std::vector<Tensor> &tensors);
+  std::array<sluice_output, kMaxArrays> of;
+  bool channels_are_cols;  // from collapse_around(); otherwise the rows cycle through the channels
 
-// Keeping the last dimension as the columns. The last tensor may have fewer of them.
-std::optional<Views> collapse_rows(const std::vector<Tensor> &tensors);
-
-struct ChannelViews {
-  Views views;
-  bool by_col;  // otherwise the rows cycle through the channels
+  [[nodiscard]] sluice_input in(size_t k) const { return sluice_as_input(of[k]); }
 };
 
-std::optional<ChannelViews> collapse_around(const std::vector<Tensor> &tensors,
-                                            size_t channel_axis);
+// Each takes arrays of one shape, and gives nothing where their strides need more dimensions.
+
+// In any order; the last array's strides choose it.
+std::optional<Views> collapse(std::span<const Array> arrays);
+
+// Keeping the last axis as the columns, of which each array may have its own number.
+std::optional<Views> collapse_rows(std::span<const Array> arrays);
+
+std::optional<Views> collapse_around(std::span<const Array> arrays, size_t channel_axis);
 
 }  // namespace sluice::python

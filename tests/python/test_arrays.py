@@ -75,9 +75,14 @@ def test_gradients_in_place():
     expected = sluice.swiglu_backward(gate, up, dy, sluice.GPT_OSS)
     sluice.swiglu_backward(gate, up, dy, sluice.GPT_OSS, out=(gate, up))
     np.testing.assert_array_equal((gate, up), expected)
-    np.testing.assert_array_equal(
-        sluice.silu_backward(gate, dy), sluice.swish_backward(gate, 1, dy)
-    )
+
+
+def test_silu_and_swish_gradients_are_within_their_bound():
+    x, dy = normal(2, 3, 50)
+    s = 1 / (1 + np.exp(-x.astype(np.float64)))
+    ulp = np.spacing((s * (1 + abs(x) * (1 - s)) * abs(dy)).astype(np.float32))
+    for dx in (sluice.silu_backward(x, dy), sluice.swish_backward(x, 1, dy)):
+        assert (abs(dx - s * (1 + x * (1 - s)) * dy) <= 6 * ulp).all()
 
 
 def test_a_beta_for_each_channel_in_any_layout():
@@ -130,12 +135,22 @@ def test_bad_input_names_its_cause():
         (TypeError, "list", lambda: sluice.silu([1.0])),
         (TypeError, "list", lambda: sluice.swiglu(x, [1.0])),
         (ValueError, "read-only", lambda: sluice.silu(x, out=read_only)),
-        (sluice.Error, "shapes", lambda: sluice.swiglu(x, x[:4])),
+        (sluice.Error, r"gate is \(8,\), and up is \(4,\)", lambda: sluice.swiglu(x, x[:4])),
         (sluice.Error, "shapes", lambda: sluice.silu(x, out=normal(2, 4))),
-        (sluice.Error, "dtypes", lambda: sluice.swiglu(x, x.astype(np.float16))),
+        (
+            sluice.Error,
+            "float32, and up is float16",
+            lambda: sluice.swiglu(x, x.astype(np.float16)),
+        ),
         (sluice.Error, "overlaps", lambda: sluice.silu(x[1:], out=x[:-1])),
         (sluice.Error, "beta", lambda: sluice.swish(x, float("nan"))),
         (sluice.Error, "beta", lambda: sluice.swish(x, normal(4), axis=0)),
+        (sluice.Error, "float32, not float16", lambda: sluice.swish(x, np.ones(1, np.float16))),
+        (sluice.Error, "a Gating needs", lambda: sluice.swiglu(x, x, sluice.Gating(up_limit=0))),
+        (sluice.Error, "a pair", lambda: sluice.swiglu_backward(x, x, x, out=[x])),
+        (sluice.Error, "not float32", lambda: sluice.swish_table(np.float32, (1, 0), (1, 0))),
+        (sluice.Error, "zero point", lambda: sluice.swish_table(np.int8, (1, 200), (1, 0))),
+        (TypeError, "swish_table", lambda: sluice.lookup(x, None)),
         (sluice.Error, "group", lambda: sluice.swiglu_quantize(x, x, np.int8, group=5)),
     ]:
         with pytest.raises(error, match=cause):

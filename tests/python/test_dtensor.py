@@ -1,16 +1,21 @@
 """Sharded tensors, on two gloo ranks over loopback."""
 
+import copy
 import os
+from functools import partial
 
 import sluice
+import sluice.torch
 import torch
 import torch.distributed as dist
 from torch.distributed.tensor import Replicate, Shard, distribute_tensor, init_device_mesh
 from torch.distributed.tensor.debug import CommDebugMode
+from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.testing import assert_close
+from torch_cases import Mlp
 
 
-def check(mesh, function, wholes, placements):
+def check(mesh, function, wholes, placements, communicates=False):
     wholes = [whole.clone().requires_grad_() for whole in wholes]
     shards = [
         distribute_tensor(w.detach(), mesh, [p]).requires_grad_()
@@ -22,12 +27,32 @@ def check(mesh, function, wholes, placements):
     with CommDebugMode() as communication:
         y = function(*shards)
         gradients = torch.autograd.grad(y, shards, sharded_dy)
-    assert communication.get_total_counts() == 0
-    assert y.placements == (placements[0],)
+    assert (communication.get_total_counts() > 0) == communicates
+    assert communicates or y.placements == (placements[0],)
     assert torch.equal(y.full_tensor(), expected)
     assert_close(
         [g.full_tensor() for g in gradients], list(torch.autograd.grad(expected, wholes, dy))
     )
+
+
+def check_quantising(mesh):
+    whole = torch.randn(4, 128)
+    for dim, group, communicates in [(0, 0, False), (1, 64, False), (1, 128, True), (1, 0, True)]:
+        x = distribute_tensor(whole, mesh, [Shard(dim)])
+        with CommDebugMode() as communication:
+            results = sluice.swiglu_quantize(x, x, torch.int8, group=group)
+        assert (communication.get_total_counts() > 0) == communicates
+        expected = sluice.swiglu_quantize(whole, whole, torch.int8, group=group)
+        assert_close([result.full_tensor() for result in results], list(expected), rtol=0, atol=0)
+
+
+def check_a_swapped_mlp(mesh):
+    stock, x = Mlp(), torch.randn(3, 8, requires_grad=True)
+    ours = copy.deepcopy(stock)
+    assert sluice.torch.swap(ours)[""] == "SwiGLU"
+    plan = {"gate": ColwiseParallel(), "up": ColwiseParallel(), "down": RowwiseParallel()}
+    results = [model(x) for model in (parallelize_module(ours, mesh, plan), stock)]
+    assert_close(*([y + 0, *torch.autograd.grad(y.sum(), x)] for y in results))
 
 
 def rank_main(rank, store):
@@ -36,6 +61,7 @@ def rank_main(rank, store):
     mesh = init_device_mesh("cpu", (2,))
     torch.manual_seed(0)
     x, up = torch.randn(2, 5, 3, 8)
+    interleaved = partial(sluice.torch.swiglu, interleaved=True)
     for dim in range(3):
         shard = Shard(dim)
         check(mesh, sluice.silu, [x], [shard])
@@ -47,13 +73,24 @@ def rank_main(rank, store):
         check(
             mesh, sluice.swish, [x, torch.rand(3)], [shard, Shard(0) if dim == 1 else Replicate()]
         )
+        check(mesh, lambda x: sluice.torch.silu(x * 2, inplace=True), [x], [shard])
+        check(mesh, interleaved, [x], [shard])
+        check(mesh, sluice.torch.swiglu, [x], [shard], communicates=dim == 2)
+    # Shards of three columns would part a pair.
+    check(mesh, interleaved, [x[..., :6]], [Shard(2)], communicates=True)
+    square = torch.randn(4, 4)
+    for axis in range(2):
+        betas = Shard(0) if axis == 0 else Replicate()
+        check(mesh, partial(sluice.swish, axis=axis), [square, torch.rand(4)], [Shard(0), betas])
+    check_quantising(mesh)
+    check_a_swapped_mlp(mesh)
     dist.barrier()
     dist.destroy_process_group()
     # The mesh keeps gloo's threads alive, and they can abort an interpreter that is shutting down.
     os._exit(0)
 
 
-def test_shards_need_no_communication(tmp_path):
+def test_shards_communicate_only_where_they_must(tmp_path):
     ranks = torch.multiprocessing.spawn(rank_main, (tmp_path / "store",), nprocs=2, join=False)
     while not ranks.join():
         pass

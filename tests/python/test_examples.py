@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import swap_into_llama
 import torch
-from swap_into_llama import SluiceMlp, with_sluice
 from transformers import LlamaConfig, LlamaForCausalLM
 
 ROOT = Path(__file__).parents[2]
@@ -20,8 +20,7 @@ def test_snippets_run():
         subprocess.run([sys.executable, "-c", snippet], check=True)
 
 
-def test_a_llama_with_random_weights_keeps_its_logits():
-    torch.manual_seed(0)
+def test_the_example_halves_what_a_llama_saves():
     config = LlamaConfig(
         vocab_size=99,
         hidden_size=64,
@@ -29,11 +28,10 @@ def test_a_llama_with_random_weights_keeps_its_logits():
         num_hidden_layers=2,
         num_attention_heads=4,
     )
-    stock = LlamaForCausalLM(config).eval()
-    ours = with_sluice(stock)
-    assert [isinstance(model.model.layers[0].mlp, SluiceMlp) for model in (stock, ours)] == [
-        False,
-        True,
-    ]
-    ids = torch.randint(99, (2, 11))
+    stock, ids = LlamaForCausalLM(config), torch.randint(99, (2, 11))
+    ours, changed = swap_into_llama.swapped_copy(stock)
+    assert [*changed.values()] == ["SwiGLU", "SiLU"] * 2
     torch.testing.assert_close(ours(ids).logits, stock(ids).logits)
+    activation = 2 * 11 * 176 * 4
+    saved = [swap_into_llama.saved_by_mlps(model, ids) for model in (stock, ours)]
+    assert saved == [2 * 4 * activation, 2 * 2 * activation]

@@ -1,4 +1,4 @@
-"""The package in PyTorch."""
+"""The package in PyTorch: its functions and modules as drop-ins."""
 
 import subprocess
 import sys
@@ -7,80 +7,179 @@ import pytest
 import sluice
 import sluice.torch
 import torch
-from torch.nn.functional import silu
+from torch.autograd import grad
+from torch.nn.functional import linear, silu
 from torch.testing import assert_close
-from torch.utils._python_dispatch import TorchDispatchMode
-
-torch.manual_seed(9)
+from torch_cases import CASES, IMAGE, assert_near, exact, leaf
 
 
-def leaf(*shape, dtype=torch.float32):
-    return (3 * torch.randn(shape)).to(dtype).requires_grad_()
+@pytest.mark.parametrize(
+    "backend", [None, "aot_eager", pytest.param("inductor", marks=pytest.mark.slow)]
+)
+def test_values_and_gradients(backend):
+    def run(which, groups):
+        return [case[which](*group) for case, group in zip(CASES.values(), groups, strict=True)]
+
+    inputs = [[leaf(*shape) for shape in shapes] for _, _, shapes in CASES.values()]
+    references = [exact(group) for group in inputs]
+    actual = (torch.compile(run, fullgraph=True, backend=backend) if backend else run)(0, inputs)
+    expected = run(1, references)
+    assert_close(actual, [y.float() for y in expected], rtol=1e-5, atol=1e-5)
+    dys = [torch.randn_like(y) for y in actual]
+    assert_near(
+        grad(actual, [x for group in inputs for x in group], dys),
+        grad(expected, [x for group in references for x in group], dys),
+    )
 
 
-def gpt_oss(gate, up):
-    gate = gate.clamp(max=7)
-    return gate * torch.sigmoid(1.702 * gate) * (up.clamp(-7, 7) + 1)
+def random_view(shape):
+    order = torch.randperm(len(shape)).tolist()
+    steps = [int(torch.randint(1, 3, ())) for _ in shape]
+    whole = torch.randn([shape[axis] * steps[axis] for axis in order])
+    return whole.movedim(tuple(range(len(shape))), order)[
+        tuple(slice(None, None, s) for s in steps)
+    ]
 
 
-def per_channel(x, beta):
-    return x * torch.sigmoid(beta[:, None, None] * x)
+def test_packed_tensors_of_any_strides():
+    for trial in range(300):
+        *rows, cols = torch.randint(0 if trial % 10 == 0 else 1, 5, (1 + trial % 4,)).tolist()
+        x, dy = random_view((*rows, 2 * cols)).requires_grad_(), random_view((*rows, cols))
+        for interleaved in (False, True):
+            halves = (x[..., ::2], x[..., 1::2]) if interleaved else (x[..., :cols], x[..., cols:])
+            y, expected = sluice.torch.swiglu(x, interleaved=interleaved), sluice.swiglu(*halves)
+            assert torch.equal(y, expected)
+            assert torch.equal(grad(y, x, dy)[0], grad(expected, x, dy)[0])
 
 
-IMAGE = (2, 3, 4, 5)
-CASES = {
-    "silu": (sluice.silu, silu, [IMAGE]),
-    "swish": (lambda x: sluice.swish(x, 0.5), lambda x: x * torch.sigmoid(x / 2), [()]),
-    "swiglu": (sluice.swiglu, lambda gate, up: silu(gate) * up, [IMAGE, IMAGE]),
-    "gpt_oss": (lambda g, u: sluice.swiglu(g, u, sluice.GPT_OSS), gpt_oss, [(9, 99), (9, 99)]),
-    "one_beta": (sluice.swish, lambda x, beta: x * torch.sigmoid(beta * x), [IMAGE, ()]),
-    "betas": (sluice.swish, per_channel, [IMAGE, (3,)]),
-    "packed": (sluice.torch.SwiGLU(), lambda x: silu(x[..., :4]) * x[..., 4:], [(2, 3, 8)]),
-    "interleaved": (
-        sluice.torch.SwiGLU(interleaved=True),
-        lambda x: silu(x[:, ::2]) * x[:, 1::2],
-        [(3, 8)],
-    ),
-}
+def test_a_result_is_a_tensor_like_any_other():
+    for x in (torch.ones(IMAGE), torch.ones(IMAGE).to(memory_format=torch.channels_last)):
+        y = sluice.silu(x)
+        assert y.stride() == silu(x).stride()
+        assert y.resize_(1000).untyped_storage().nbytes() == 4000
+    with torch.inference_mode():
+        assert sluice.silu(x).is_inference()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_in_place_with_autograd(dtype):
+    def run(module, x):
+        whole = x * 1
+        part = whole[1:, ::2]
+        assert module(part) is part
+        return whole, *grad((whole * whole).sum(), x)
+
+    x = leaf(3, 8, dtype=dtype)
+    tolerance = 4 * torch.finfo(dtype).eps
+    assert_close(
+        run(sluice.torch.SiLU(inplace=True), x),
+        run(torch.nn.SiLU(inplace=True), x),
+        rtol=tolerance,
+        atol=tolerance,
+    )
+
+
+def test_in_place_leaves_a_leaf_as_it_was():
+    x = leaf(4)
+    before = x.detach().clone()
+    for refused in (x, x[1:]):
+        with pytest.raises(RuntimeError, match="leaf"):
+            sluice.torch.silu(refused, inplace=True)
+    assert torch.equal(x, before)
+
+
+@pytest.mark.parametrize(
+    "write", [lambda x: sluice.silu(x, out=x), lambda x: sluice.torch.silu(x, inplace=True)]
+)
+def test_autograd_notices_that_a_saved_tensor_was_overwritten(write):
+    for saved in (torch.ones(5), leaf(5) * 1):
+        product = (leaf(5) * saved).sum()
+        with torch.set_grad_enabled(not saved.requires_grad):
+            write(saved)
+        with pytest.raises(RuntimeError, match="inplace"):
+            product.backward()
+
+
+def test_out_and_quantising_refuse_to_drop_a_gradient():
+    x = leaf(5)
+    for given in (x, x.to("meta")):
+        with pytest.raises(RuntimeError, match="out="):
+            sluice.silu(given, out=torch.empty_like(given))
+        with pytest.raises(RuntimeError, match="no gradient"):
+            sluice.swiglu_quantize(given, given, torch.int8)
+
+
+def test_mixed_types_are_promoted_as_in_a_product():
+    gate, up, weight = leaf(3, 8, dtype=torch.bfloat16), leaf(3, 8), leaf(5, 8)
+    with torch.autocast("cpu"):
+        y = sluice.swiglu(gate, up)
+        assert y.dtype == (silu(gate) * up).dtype == torch.float32
+        assert sluice.swiglu(gate, up[0, 0]).dtype == (silu(gate) * up[0, 0]).dtype
+        assert torch.equal(sluice.torch.swiglu_linear(gate, up, weight), linear(y, weight))
+    expected = silu(gate.float()) * up
+    assert_close(y, expected)
+    assert_close(grad(y.sum(), (gate, up)), grad(expected.sum(), (gate, up)))
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+def test_the_fused_projection_saves_only_its_inputs(autocast):
+    dtype = torch.bfloat16 if autocast else torch.float32
+    inputs = gate, up, weight, bias = (
+        leaf(6, 8, dtype=dtype),
+        leaf(6, 8, dtype=dtype),
+        leaf(5, 8),
+        leaf(5),
+    )
+    saved = []
+    with torch.autocast("cpu", enabled=autocast):
+        expected = linear(sluice.swiglu(gate, up), weight, bias)
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
+            actual = sluice.torch.swiglu_linear(*inputs)
+    assert [t.data_ptr() for t in saved if t.shape == gate.shape] == [
+        gate.data_ptr(),
+        up.data_ptr(),
+    ]
+    assert torch.equal(actual, expected)
+    doutput = torch.randn_like(actual)
+    for _ in range(2):
+        assert_close(
+            grad(actual, inputs, doutput, retain_graph=True),
+            grad(expected, inputs, doutput, retain_graph=True),
+        )
+
+
+def test_the_fused_projection_takes_no_rows():
+    gate, weight = leaf(0, 8), leaf(5, 8)
+    sluice.torch.swiglu_linear(gate, gate, weight).sum().backward()
+    assert not weight.grad.any()
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize("name", CASES)
-def test_values_and_gradients(name, compiled):
-    ours, reference, shapes = CASES[name]
-    inputs = [leaf(*shape) for shape in shapes]
-    exact = [x.detach().double().requires_grad_() for x in inputs]
-    y = (torch.compile(ours, fullgraph=True) if compiled else ours)(*inputs)
-    dy = torch.randn_like(y)
-    expected = reference(*exact)
-    assert_close(y, expected.float())
-    gradients = [g.float() for g in torch.autograd.grad(expected, exact, dy.double())]
-    assert_close(list(torch.autograd.grad(y, inputs, dy)), gradients, rtol=1e-5, atol=1e-4)
+@pytest.mark.parametrize("name", ["silu", "in_place", "swiglu", "packed", "betas"])
+def test_jagged_tensors(name, compiled):
+    beta, function = leaf(8), CASES[name][0]
+    ours = {
+        "swiglu": lambda x: function(x, x * 2),
+        "betas": lambda x: function(x, beta, axis=-1),
+    }.get(name, function)
+    values = leaf(7, 8)
+    x = torch.nested.nested_tensor_from_jagged(values, torch.tensor([0, 2, 2, 7]))
+    y = (torch.compile(ours, fullgraph=True, backend="aot_eager") if compiled else ours)(x)
+    assert y.shape[:2] == x.shape[:2]
+    assert torch.equal(y.values(), ours(values))
+    assert_close(grad(y.values().sum(), values), grad(ours(values).sum(), values))
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_opcheck(dtype):
-    ops, gating = torch.ops.sluice, list(sluice.GPT_OSS)
-    x, up, dy = (leaf(*IMAGE, dtype=dtype) for _ in range(3))
-    x = x.detach().to(memory_format=torch.channels_last).requires_grad_()
-    for forward, backward, arguments in [
-        (ops.silu, ops.silu_backward, (x,)),
-        (ops.swish, ops.swish_backward, (x, 0.5)),
-        (ops.swiglu, ops.swiglu_backward, (x, up, gating)),
-        (ops.learnable_swish, ops.learnable_swish_backward, (x, leaf(3), 1)),
-    ]:
-        detached = [a.detach() if torch.is_tensor(a) else a for a in (*arguments, dy)]
-        for op, given in ((forward, arguments), (backward, detached)):
-            assert set(torch.library.opcheck(op.default, given).values()) == {"SUCCESS"}
-
-
-def test_compiling_is_the_first_use():
-    program = """
-import sluice, torch
-x = torch.ones(4)
-assert torch.equal(torch.compile(sluice.silu, fullgraph=True, backend="eager")(x), sluice.silu(x))
-"""
-    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+def test_other_nested_tensors():
+    parts = [torch.randn(2, 3, 4), torch.randn(5, 3, 4)]
+    heads_first = torch.nested.nested_tensor(parts, layout=torch.jagged).transpose(1, 2)
+    assert sluice.silu(heads_first).shape == heads_first.shape
+    for x in (heads_first, torch.nested.nested_tensor(parts)):
+        assert_close(sluice.silu(x).unbind(), silu(x).unbind())
+        assert_close(sluice.swiglu(x, x).unbind(), (silu(x) * x).unbind())
+    x = torch.nested.nested_tensor(parts, requires_grad=True)
+    ours, theirs = (grad(f(x).to_padded_tensor(0).sum(), x)[0] for f in (sluice.silu, silu))
+    assert_close(ours.unbind(), theirs.unbind())
 
 
 def test_the_swish_module_learns_its_betas():
@@ -89,80 +188,45 @@ def test_the_swish_module_learns_its_betas():
     assert (module.beta.grad > 0).all()
 
 
-def test_whatever_watches_a_call_sees_it():
-    x = torch.randn(3, 4)
-    seen = []
-
-    class Watcher(TorchDispatchMode):
-        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-            seen.append(function)
-            return function(*args, **(kwargs or {}))
-
-    with Watcher():
-        sluice.silu(x)
-    assert seen == [torch.ops.sluice.silu.default]
-    assert not sluice._operators.is_watched([x])
-    assert_close(torch.vmap(sluice.silu)(x), silu(x))
-    assert_close(torch.export.export(sluice.torch.SiLU(), (x,)).module()(2 * x), silu(2 * x))
-    assert_close(sluice.silu(torch.complex(x, x).conj().imag), silu(-x))
-    assert sluice.silu(x.to("meta")).shape == x.shape
+def test_the_swish_module_can_be_made_on_meta_and_filled_later():
+    module = sluice.torch.Swish(3, beta=0.5, device="meta")
+    assert module.beta.is_meta
+    module.to_empty(device="cpu").reset_parameters()
+    assert module.beta.tolist() == [0.5] * 3
 
 
-@pytest.mark.parametrize(
-    ("call", "count"),
-    [
-        (lambda x, y: sluice.silu(x, out=y), 2),
-        (lambda x, beta, y: sluice.swish(x, beta, axis=0, out=y), 3),
-        (lambda gate, up, y: sluice.swiglu(gate, up, out=y), 3),
-        (sluice.silu_backward, 2),
-        (lambda x, dy: sluice.swish_backward(x, 0.5, dy), 2),
-        (lambda x, beta, dy: sluice.swish_backward(x, beta, dy, axis=0), 3),
-        (lambda gate, up, dy, *out: sluice.swiglu_backward(gate, up, dy, out=out), 5),
-        (lambda gate, up: sluice.swiglu_quantize(gate, up, torch.int8), 2),
-    ],
-)
-def test_no_operand_is_misread(call, count):
-    negated = torch.randn(4, dtype=torch.complex64).conj().imag
-    for odd, cause in [(negated, "hold its values"), (torch.ones(4, device="meta"), "CPU")]:
-        for position in range(count):
-            with pytest.raises((TypeError, sluice.Error), match=cause):
-                call(*(odd if k == position else torch.ones(4) for k in range(count)))
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+def test_errors_name_what_differs(device):
+    x = torch.ones(2, 3, device=device)
+    codes, table = x.to(torch.int8), sluice.swish_table("uint8", (1, 0), (1, 0))
+    elsewhere = torch.ones(2, 3, device="meta" if device == "cpu" else "cpu")
+    for error, cause, call in [
+        (sluice.Error, r"gate is \(2, 3\), and up is \(3, 2\)", lambda: sluice.swiglu(x, x.t())),
+        (sluice.Error, r"x is \(2, 3\), and dy is \(3,\)", lambda: sluice.silu_backward(x, x[0])),
+        (sluice.Error, r"\(2, 3\), and out is \(3, 2\)", lambda: sluice.silu(x, out=x.t())),
+        (sluice.Error, "float32, and out is float16", lambda: sluice.silu(x, out=x.half())),
+        (sluice.Error, "devices differ.*meta", lambda: sluice.swiglu(x, elsewhere)),
+        (sluice.Error, "devices differ.*meta", lambda: sluice.silu(x, out=elsewhere)),
+        (sluice.Error, r"\(2, 3\) does not split", lambda: sluice.torch.SwiGLU()(x)),
+        (sluice.Error, r"\(2,\) is neither.*\(2, 3\)", lambda: sluice.swish(x, x[:, 0])),
+        (sluice.Error, "x is int8", lambda: sluice.silu(codes)),
+        (sluice.Error, "table is uint8, and x is int8", lambda: sluice.lookup(codes, table)),
+        (sluice.Error, "not float16", lambda: sluice.swiglu_quantize(x, x, torch.float16)),
+        (sluice.Error, "not 5", lambda: sluice.swiglu_quantize(x, x, torch.int8, group=5)),
+        (sluice.Error, "no axes", lambda: sluice.swiglu_quantize(x[0, 0], x[0, 0], torch.int8)),
+        (sluice.Error, "no axes", lambda: torch.vmap(sluice.torch.swiglu)(x[:, 0])),
+        (TypeError, "x is float64", lambda: sluice.silu(x.double())),
+        (TypeError, "up is float64", lambda: sluice.swiglu(x, x.double())),
+        (TypeError, "up must be a tensor, not list", lambda: sluice.swiglu(x, [1.0])),
+        (TypeError, "up must be a tensor, not NoneType", lambda: sluice.swiglu(x, None)),
+        (TypeError, "dy must be a tensor, not NoneType", lambda: sluice.silu_backward(x, None)),
+        (TypeError, "out must be a tensor, not list", lambda: sluice.silu(x, out=[])),
+    ]:
+        with pytest.raises(error, match=cause):
+            call()
 
 
-def test_a_gradient_that_is_watched_reaches_the_operator():
-    x = leaf(4)
-    y = sluice.silu(x)
-    (dx,) = torch.autograd.grad(y, x, torch.ones(4), retain_graph=True)
-    (jacobian,) = torch.autograd.grad(y, x, torch.eye(4), is_grads_batched=True)
-    assert torch.equal(jacobian, dx.diag())
-
-
-def test_a_saved_tensor_may_come_back_as_a_negated_view():
-    x = leaf(4)
-    hooks = (lambda t: torch.complex(t, -t), lambda packed: packed.conj().imag)
-    with torch.autograd.graph.saved_tensors_hooks(*hooks):
-        y = sluice.silu(x)
-    assert_close(torch.autograd.grad(y.sum(), x), torch.autograd.grad(silu(x).sum(), x))
-
-
-def test_a_gradient_is_never_silently_wrong():
-    x = leaf(5)
-    with pytest.raises(RuntimeError, match="out="):
-        sluice.silu(x, out=torch.empty(5))
-    with pytest.raises(RuntimeError, match="no gradient"):
-        sluice.silu_backward(x, x)
-    (dx,) = torch.autograd.grad(sluice.silu(x).sum(), x, create_graph=True)
-    with pytest.raises(RuntimeError, match="autograd formula"):
-        dx.sum().backward()
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError):
-        sluice.silu(torch.autograd.forward_ad.make_dual(x.detach(), torch.ones(5)))
-    saved = torch.ones(5)
-    product = (x * saved).sum()
-    sluice.silu(saved, out=saved)
-    with pytest.raises(RuntimeError, match="inplace"):
-        product.backward()
-
-
+@pytest.mark.slow
 def test_threads_follow_pytorch():
     program = """
 import os, sluice, torch

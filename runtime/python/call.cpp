@@ -1,0 +1,83 @@
+#include "runtime/python/call.h"
+
+namespace sluice::python {
+namespace {
+
+// The library's own messages speak of views and of C functions.
+const char *message_of(sluice_status status) {
+  switch (status) {
+    case SLUICE_ERROR_OVERLAP:
+      return "out overlaps an input or another output; it may be exactly an input, or interleave "
+             "with one at equal strides";
+    case SLUICE_ERROR_SELF_OVERLAP:
+      return "out has several elements at one address, as a broadcast or expanded array does";
+    case SLUICE_ERROR_INVALID_GATING:
+      return "a Gating needs a positive up_limit, a finite up_offset, and a gate_max that is not "
+             "NaN";
+    case SLUICE_ERROR_UNKNOWN_TARGET:
+      return "the environment variable SLUICE_TARGET names a CPU target that this build lacks";
+    default: return sluice_status_message(status);
+  }
+}
+
+}  // namespace
+
+void require_success(sluice_status status) {
+  if (status != SLUICE_OK) throw Refusal(message_of(status));
+}
+
+Call::Call(const char *name, nb::handle first)
+    : framework_(is_numpy_array(first) ? numpy() : pytorch()), first_name_(name) {
+  add_input(framework_.read(first, name, false));
+}
+
+Array Call::read(const char *name, nb::handle object, bool to_write) const {
+  Array array = framework_.read(object, name, to_write);
+  if (array.device != arrays_[0].device)
+    checks().attr("same_device")(first_name_, arrays_[0].object, name, object);
+  return array;
+}
+
+Array Call::read_like(size_t model, const char *name, nb::handle object, bool to_write) const {
+  Array array = read(name, object, to_write);
+  if (!array.is_like(arrays_[model]))
+    checks().attr("alike")(first_name_, arrays_[model].object, name, object);
+  return array;
+}
+
+Array Call::empty(Extents shape, sluice_dtype dtype) const {
+  return framework_.empty(arrays_[0], shape, dtype);
+}
+
+Array Call::row_major(const Array &array) const {
+  if (array.is_row_major()) return array;
+  Array copy = empty(array.shape, array.dtype);
+  copy.object[nb::ellipsis()] = array.object;
+  return copy;
+}
+
+void Call::add_input(Array array) {
+  arrays_.at(count_++) = std::move(array);
+  ++inputs_;
+}
+
+void Call::add_input_like_first(const char *name, nb::handle object) {
+  add_input(read_like(0, name, object, false));
+}
+
+nb::object Call::add_output(Array array) {
+  return (arrays_.at(count_++) = std::move(array)).object;
+}
+
+nb::object Call::add_output_like(size_t model, nb::handle out) {
+  return add_output(out.is_none() ? framework_.empty_like(arrays_[model])
+                                  : read_like(model, "out", out, true));
+}
+
+const sluice_context *Call::cpu_context() const {
+  thread_local Context context;
+  context.set_threads(framework_.threads());
+  return context.get();
+}
+
+}  // namespace sluice::python
