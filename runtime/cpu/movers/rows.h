@@ -81,21 +81,26 @@ static void interleave_rows(Rows to, std::byte *first, std::byte *second, int64_
   }
 }
 
+template <int Times>
+static constexpr int repeat(int lane) {
+  return lane / Times;
+}
+
 // As expand_rows, for consecutive values of which several rows fit in a register. Returns how many
 // rows it did, which leaves those too near the end for a whole load.
 template <typename T, int Width>
-static int64_t expand_several_rows(std::byte *to, const std::byte *from, int64_t rows, int cols) {
-  using V = Vector<T, Width>;
+static int64_t expand_several_rows(std::byte *to, const std::byte *from, int64_t rows,
+                                   int64_t cols) {
   constexpr int kLanes = Width / sizeof(T);
-  V sources;
-  for (int lane = 0; lane < kLanes; ++lane) sources[lane] = lane;
-  // A division, for numbers this small.
-  sources = sources * static_cast<T>(1024 / cols + 1) >> 10;
-  const int step = kLanes / cols;
   int64_t row = 0;
-#pragma GCC unroll 2
-  for (; row <= rows - kLanes; row += step)
-    store(to + row * cols * sizeof(T), permute(load<V>(from + row * sizeof(T)), sources));
+  unrolled<kLanes / 2 - 1>([&](auto index) {
+    constexpr int kCols = index + 2;
+    if (cols != kCols) return;
+    for (; row <= rows - kLanes; row += kLanes / kCols) {
+      const auto values = load<Vector<T, Width>>(from + row * sizeof(T));
+      store(to + row * kCols * sizeof(T), shuffle<repeat<kCols>>(values, values));
+    }
+  });
   return row;
 }
 

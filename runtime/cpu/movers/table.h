@@ -82,11 +82,9 @@ static void gather(uint64_t to, const Operand &from, const Extent &extent) {
       return;
     }
     int64_t done = 0;
-    // Not every target with small registers can permute them.
-    if constexpr (Width > kBlockBytes && sizeof(T) > 1) {
-      if (from.row_stride == 1 && cols <= Width / 2 / int{sizeof(T)})
-        done =
-            expand_several_rows<T, Width>(bytes_at(to), source.data, rows, static_cast<int>(cols));
+    if constexpr (sizeof(T) > 1) {  // bytes are too rare to repay the code
+      if (from.row_stride == 1)
+        done = expand_several_rows<T, Width>(bytes_at(to), source.data, rows, cols);
     }
     source.data += done * source.row_stride;
     expand_rows<T, Width>(bytes_at(to) + done * cols * sizeof(T), source, rows - done, cols);

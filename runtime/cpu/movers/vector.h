@@ -47,16 +47,6 @@ template <auto Source, typename V>
   }(std::make_integer_sequence<int, sizeof a / sizeof a[0]>());
 }
 
-// Lane `i` of the result is lane `sources[i]` of `a`.
-template <typename V>
-[[gnu::always_inline]] static inline V permute(const V &a, const V &sources) {
-#ifdef __clang__
-  return __builtin_shufflevector(a, sources);
-#else
-  return __builtin_shuffle(a, sources);
-#endif
-}
-
 // A shuffle that takes lanes from each register in turn, within one half of every `Span` lanes.
 template <int Lanes, int Span, int Half>
 static constexpr int zip(int lane) {
