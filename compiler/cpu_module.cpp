@@ -66,8 +66,11 @@ LoweredFunc lower_groups(OpPipeline &op, const CpuTarget &target) {
   return lowered;
 }
 
-std::vector<Selector> selectors_for(const KernelSpec &kernel, const CpuTarget &target) {
-  std::vector<Selector> selectors = target.selectors(kernel.type.element);
+std::vector<Selector> selectors_for(const OpPipeline &op, const KernelSpec &kernel,
+                                    const CpuTarget &target) {
+  const bool keeps_type = op.output.types()[0] == storage_type(kernel.type.element);
+  std::vector<Selector> selectors =
+      target.selectors(keeps_type && kernel.type.element == Element::bf16);
   for (const Extension &extension : std::views::reverse(kernel.extensions))
     selectors.insert(selectors.begin(), extension.selector);
   selectors.insert(selectors.end(), {select_range_test(target.register_bytes()), select_portable});
@@ -85,7 +88,7 @@ LoweredFunc lower(const KernelSpec &kernel, const CpuTarget &target, Bridge &bri
   if (is_x86_f16 && op.strides_in(kernel.op->layouts[kernel.layout])[0] == 1 &&
       kernel.role != kEdge)
     body = widen_f16_from_memory(body, bridge, target.register_bytes());
-  body = select_instructions(body, bridge, selectors_for(kernel, target));
+  body = select_instructions(body, bridge, selectors_for(op, kernel, target));
   if (kernel.op->kind == OpKind::summing) body = add_to_doubles(body, op.operands.back().name());
   if (kernel.schedule.stream) body = stream_stores(body, bridge, target.register_bytes());
   return kernel_function(kernel.symbol, bind_arguments(lowered, kernel_function_arguments()));

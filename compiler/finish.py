@@ -35,8 +35,6 @@ def optimised(text: str, stem: str, machine: llvm.TargetMachine) -> llvm.ModuleR
     options = llvm.create_pipeline_tuning_options(speed_level=3)
     # The loops' shape is the schedule's decision.
     options.loop_unrolling = options.loop_vectorization = options.loop_interleaving = False
-    # A vector made of two scalars has spare lanes, whose arithmetic can raise a flag.
-    options.slp_vectorization = False
     passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
     return module

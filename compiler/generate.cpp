@@ -1,6 +1,7 @@
 // The build's generator: writes kernels and the tables through which the runtime finds them, and
 // answers the tuner's questions.
 #include <algorithm>
+#include <cstdlib>
 #include <exception>
 #include <filesystem>
 #include <iostream>
@@ -168,6 +169,8 @@ void run(const Strings &args) {
 }  // namespace sluice
 
 int main(int argc, char **argv) {
+  // A vector that LLVM makes of two scalars has spare lanes, whose arithmetic can raise a flag.
+  setenv("HL_LLVM_ARGS", "-slp-threshold=1000000", 1);
   try {
     sluice::run({argv + 1, argv + argc});
     return 0;

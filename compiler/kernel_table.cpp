@@ -21,10 +21,10 @@ bool may_stream(const KernelSpec &kernel, const OpPipeline &op) {
 Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget &target) {
   const Element element = kernel.type.element;
   const int lanes = target.register_bytes() / storage_type(element).bytes();
-  const bool is_general = op.has_input("gate_max") || op.operands[1].name().starts_with("beta");
-  const bool is_irregular =
-      interleaves(op, kernel.op->layouts[kernel.layout]) || op.operands.back().type().bytes() == 1;
-  Schedule schedule = target.schedule({element, op.has_input("dy"), is_general, is_irregular});
+  const bool is_general = op.has_input("gate_max") || op.operands[1].name().starts_with("beta") ||
+                          interleaves(op, kernel.op->layouts[kernel.layout]);
+  const bool writes_bytes = op.operands.back().type().bytes() == 1;
+  Schedule schedule = target.schedule({element, op.has_input("dy"), is_general, writes_bytes});
   if (element == Element::byte) schedule = {std::max(schedule.vector, lanes)};
   if (kernel.op->kind == OpKind::grouping) return {kSmallestGroup};
   if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};

@@ -9,9 +9,11 @@ namespace {
 const OpType kF32{"f32", Element::f32, 0};
 const OpType kF16{"f16", Element::f16, 1};
 const OpType kBF16{"bf16", Element::bf16, 2};
+const OpType kFast{"f32_fast", Element::f32, kFastF32};
 const std::vector<OpType> kOnlyF32{kF32};
+const std::vector<OpType> kF32AndFast{kF32, kFast};
 const std::vector<OpType> kFloats{kF32, kF16, kBF16};
-const std::vector<OpType> kFloatsAndFast{kF32, kF16, kBF16, {"f32_fast", Element::f32, kFastF32}};
+const std::vector<OpType> kFloatsAndFast{kF32, kF16, kBF16, kFast};
 const std::vector<OpType> kBytes{{"byte", Element::byte, 0}};
 
 const OpLayout kDenseLayout{"dense", {}};

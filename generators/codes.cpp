@@ -17,23 +17,25 @@ constexpr float kSmallestMaximum = 1e-10F;
 
 Expr bits_of(const Expr &value) { return reinterpret<int32_t>(value); }
 
-// E4M3 has a sign, four bits of exponent and three of mantissa. A magnitude with exponent e is m
-// steps of 2^(e - 3), with m from 8 to 16, and its code is 8 * (e + 6) + m. Subnormals have the
-// steps of e = -6. So:
-//   1. `rounder` is 2^e, with 8 * (e + 127) in its lowest bits.
-//   2. Adding 2^-20 of the magnitude rounds that to whole steps, and adds m to those bits.
-//   3. The lowest seven bits are then the code, plus a constant. Saturating keeps the sign.
-Expr fp8_code(const Expr &magnitude_bits, const Expr &signed_value) {
-  constexpr int kCodeMantissaBits = 3;
-  constexpr int kSmallestExponent = 127 - 6;
-  constexpr int kNaN = std::bit_cast<int>(480.0F);  // what its code would be worth
-  const Expr magnitude = min(magnitude_bits, kNaN);
-  const Expr exponent = max(magnitude >> kMantissaBits, kSmallestExponent);
-  const Expr rounder = exponent * ((1 << kMantissaBits) + (1 << kCodeMantissaBits));
-  const Expr sum = mul_add(reinterpret<float>(magnitude), 0x1p-20F, reinterpret<float>(rounder));
-  constexpr int kExcess = (kSmallestExponent << kCodeMantissaBits) & 0x7f;
-  const Expr code = narrow(Element::byte, bits_of(sum) & 0x7f) - kExcess;
-  return (code & 0x7f) | (narrow(Element::byte, bits_of(signed_value)) & 0x80);
+// E4M3 has a sign, four bits of exponent and three of mantissa. Below its smallest normal value the
+// steps stay the same.
+constexpr int kFp8DroppedBits = kMantissaBits - 3;
+constexpr float kSmallestNormalFp8 = 0x1p-6F;
+
+// Adding a number whose last place is worth one step rounds to it, with ties to even.
+Expr nearest_fp8(const Expr &size) {
+  const Expr binade = reinterpret<float>(
+      max(bits_of(size) & kExponentMask, std::bit_cast<int>(kSmallestNormalFp8)));
+  constexpr float kToLastPlace = 1 << kFp8DroppedBits;
+  return mul_add(binade, -kToLastPlace, mul_add(binade, kToLastPlace, size));
+}
+
+// A code is the leading bits of a rebiased f32. Narrowing saturates a NaN to 127, which is its
+// code, and keeps the sign of the value.
+Expr fp8_code(const Expr &size, const Expr &signed_value, bool is_exact) {
+  const Expr bits = rebiased_bits(is_exact ? nearest_fp8(size) : size, kSmallestNormalFp8);
+  const Expr code = reinterpret<int32_t>((bits + (1 << (kFp8DroppedBits - 1))) >> kFp8DroppedBits);
+  return narrow(Element::byte, code) | (narrow(Element::byte, bits_of(signed_value)) & 0x80);
 }
 
 // Adding kRounder rounds to an integer, and leaves it in the low bits. A NaN gives 0.
@@ -49,16 +51,17 @@ Expr divide(const Expr &a, const Expr &b) {
 
 }  // namespace
 
-Expr quantize_saturating(Code code, const Expr &value, const Expr &scale) {
+Expr quantize_saturating(Code code, const Expr &value, const Expr &scale, bool is_exact) {
   const Expr steps = divide(value, scale);
   if (code == Code::int8)
     return int8_code(at_most(at_least(steps, -kLargestInt8 - 1), kLargestInt8));
-  return fp8_code(bits_of(at_most(reinterpret<float>(magnitude_bits(steps)), kLargestFp8)), steps);
+  return fp8_code(at_most(magnitude(steps), kLargestFp8), steps, is_exact);
 }
 
-Expr quantize_in_range(Code code, const Expr &value, const Expr &scale) {
-  const Expr steps = divide(value, scale);
-  return code == Code::int8 ? int8_code(steps) : fp8_code(magnitude_bits(steps), steps);
+Expr quantize_in_range(Code code, const Expr &value, const Expr &scale, bool is_exact) {
+  // Such a scale always has a reciprocal.
+  const Expr steps = is_exact ? divide(value, scale) : value * divide(1.0F, scale);
+  return code == Code::int8 ? int8_code(steps) : fp8_code(magnitude(steps), steps, is_exact);
 }
 
 Expr scale_for(Code code, const Expr &largest, const Expr &is_power_of_two) {

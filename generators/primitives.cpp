@@ -1,5 +1,6 @@
 #include "generators/primitives.h"
 
+#include <bit>
 #include <map>
 
 namespace sluice {
@@ -68,6 +69,17 @@ Expr narrow(Element element, const Expr &value) {
                                                        {Element::byte, Primitive::narrow_byte}};
   return primitive(narrowings.at(element), storage_type(element), {value});
 }
+
+// Averaging a subnormal with `smallest` moves it to the binade below that, where its mantissa is
+// the one that is wanted. Unsigned, because arithmetic may give a NaN either sign.
+Expr rebiased_bits(const Expr &size, float smallest) {
+  using Halide::reinterpret;
+  const Expr spread = mul_add(size, 0.5F, smallest / 2);
+  return max(reinterpret<uint32_t>(size), reinterpret<uint32_t>(spread)) -
+         std::bit_cast<int>(smallest / 2);
+}
+
+Expr magnitude(const Expr &value) { return Halide::reinterpret<float>(magnitude_bits(value)); }
 
 Expr magnitude_bits(const Expr &stored) {
   const Halide::Type bits = Halide::Int(stored.type().bits(), stored.type().lanes());

@@ -57,7 +57,13 @@ Expr within(const Expr &value, const Expr &bound);  // clamped to [-bound, bound
 Expr widen(Element element, const Expr &stored);
 Expr narrow(Element element, const Expr &value);
 
+// The bits of a magnitude in a format like f32 whose smallest normal value is `smallest`, a power
+// of two. A NaN comes above every number.
+Expr rebiased_bits(const Expr &size, float smallest);
+
 // Integers that order as the magnitudes do, with NaN above infinity.
 Expr magnitude_bits(const Expr &stored);
+// As an f32. Halide's abs() keeps the sign of a zero on some targets.
+Expr magnitude(const Expr &value);
 
 }  // namespace sluice

@@ -57,7 +57,12 @@ Regime::Regime(const Logit &logit) : extreme(logit.extreme) {
   numerator = select(vanished, signed_zero(logit.x), logit.x);
 }
 
-Expr Regime::restored(const Expr &value) const { return value * select(lowered, kFarScale, 1.0F); }
+// Not by a product, which is several times slower on most CPUs where it underflows.
+Expr Regime::restored(const Expr &value) const {
+  const Expr bits = rebiased_bits(magnitude(value), FLT_MIN / kFarScale);
+  return select(lowered, reinterpret<float>(bits | reinterpret<uint32_t>(signed_zero(value))),
+                value);
+}
 
 Expr Regime::derivative(const Expr &value) const {
   const Expr is_nan = magnitude_bits(Halide::Float(32).max()) < magnitude_bits(numerator);

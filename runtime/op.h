@@ -1,5 +1,7 @@
 #pragma once
 
+#include <iterator>
+
 #include "runtime/kernel.h"
 
 namespace sluice {
@@ -13,6 +15,12 @@ struct Op {
   bool sums_last_output;
   bool reduces_rows;  // their last operand has one value for each row
 };
+
+inline constexpr size_t kOpCount = std::size({
+#define SLUICE_OP(name, ...) #name,
+#include "generators/ops.def"
+#undef SLUICE_OP
+});
 
 // Each is generated into an object of its own, so a program links only the kernels it calls.
 namespace ops {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/gating.h"
+#include "runtime/op.h"
 #include "runtime/validate.h"
 
 namespace sluice {
@@ -17,6 +18,16 @@ using QuantizedParameters = std::array<float, 5>;
 inline QuantizedParameters with_last(const CheckedGating &gating, float last) {
   const auto &[beta, gate_max, up_limit, up_offset] = gating.parameters;
   return {beta, gate_max, up_limit, up_offset, last};
+}
+
+// On a CPU. Only the general kernels take interleaved inputs; they give the same bits.
+inline bool has_plain_kernels(const CheckedGating &gating, const sluice_input &gate) {
+  return gating.plain && gate.col_stride != 2;
+}
+
+inline const Op &op_for_given_scale(bool is_int8, bool is_plain) {
+  if (is_plain) return is_int8 ? ops::plain_swiglu_static_int8 : ops::plain_swiglu_static_fp8;
+  return is_int8 ? ops::swiglu_static_int8 : ops::swiglu_static_fp8;
 }
 
 inline bool is_valid_scale(float scale) { return scale > 0 && std::isfinite(scale); }

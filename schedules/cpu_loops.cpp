@@ -52,27 +52,53 @@ void schedule_groups(OpPipeline &op, int register_lanes) {
   const Halide::RVar outer("outer");
   const Halide::RVar inner("inner");
   const Halide::Expr width = op.output.output_buffers()[0].dim(0).extent();
-  op.operands[0].set_extent_constraint(0, width / kSmallestGroup * kSmallestGroup);
+  op.operands[0].set_extent_constraint(0, width);
 
   op.output.split(op.row, rows, op.row, kRowsTogether, TailStrategy::GuardWithIf)
       .never_partition_all();
-  // Four registers pack into one of bytes.
-  const int whole = 4 * register_lanes;
-  if (whole > kSmallestGroup)
-    op.output.specialize(width % whole == 0).vectorize(op.col, whole, TailStrategy::RoundUp);
-  op.output.vectorize(op.col, std::min(whole, kSmallestGroup), TailStrategy::RoundUp);
+  // Four registers pack into one of bytes. A group of known width needs no loop.
+  for (const int group : {32, 64, 128}) {
+    op.output.specialize(width == group)
+        .vectorize(op.col, std::min(4 * register_lanes, group))
+        .unroll(op.col);
+  }
+  op.output.specialize(width % (4 * register_lanes) == 0)
+      .vectorize(op.col, 4 * register_lanes, TailStrategy::RoundUp);
+  op.output.vectorize(op.col, std::min(4 * register_lanes, kSmallestGroup), TailStrategy::RoundUp);
 
   Func scale = op.stage("scale");
   Func largest = op.stage("largest");
-  scale.compute_at(op.output, rows)
-      .bound_storage(op.row, kRowsTogether)
-      .store_in(Halide::MemoryType::Stack);
-  largest.compute_at(scale, op.row);
-  // Each lane keeps a maximum of its own, and one reduction across the lanes ends the row.
-  const Halide::RVar member = largest.rvars().at(0);
-  Func by_lane = largest.update().split(member, outer, inner, kSmallestGroup).rfactor(inner, lane);
-  by_lane.compute_at(scale, op.row).vectorize(lane).update().vectorize(lane).never_partition_all();
-  largest.update().atomic().vectorize(inner);
+  // Each lane keeps a maximum of its own. Those fold into one register for each row, and then the
+  // rows are reduced together.
+  const std::vector<Halide::RVar> member = largest.rvars();
+  Func by_lane = largest.update().rfactor(member[0], lane);
+  Func folded =
+      largest.update().split(member[0], outer, inner, register_lanes).rfactor(inner, lane);
+  for (Func func : {scale, largest, folded}) {
+    func.compute_at(op.output, rows)
+        .bound_storage(op.row, kRowsTogether)
+        .store_in(Halide::MemoryType::Stack)
+        .never_partition_all();
+  }
+  by_lane.compute_at(folded, op.row)
+      .store_in(Halide::MemoryType::Register)
+      .vectorize(lane)
+      .update()
+      .reorder(lane, member[1])
+      .vectorize(lane)
+      .never_partition_all();
+  for (const int group : {64, 128})
+    by_lane.update().specialize(width == group).unroll(member[1], group / kSmallestGroup);
+  folded.reorder_storage(lane, op.row)
+      .vectorize(lane)
+      .update()
+      .reorder(lane, outer, op.row)
+      .vectorize(lane)
+      .unroll(outer);
+  largest.vectorize(op.row, kRowsTogether, TailStrategy::GuardWithIf);
+  largest.update().atomic().vectorize(inner).vectorize(op.row, kRowsTogether,
+                                                       TailStrategy::GuardWithIf);
+  scale.vectorize(op.row, kRowsTogether, TailStrategy::GuardWithIf);
 }
 
 }  // namespace sluice

@@ -53,7 +53,7 @@ CpuTarget portable_target(const std::string &name, const Target &halide) {
   const int lanes = std::min(2 * halide.natural_vector_size<float>(), 64);
   target.guarded_lanes = lanes;
   target.schedule = [lanes](const KernelKind &) { return Schedule{lanes}; };
-  target.selectors = [halide](Element) {
+  target.selectors = [halide](bool) {
     std::vector<Selector> selectors;
     if (has_fma(halide)) selectors.emplace_back(select_fused);
     if (halide.has_feature(Target::F16C)) selectors.emplace_back(select_hardware_f16);

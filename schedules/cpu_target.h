@@ -23,9 +23,9 @@ struct Extension {
 struct KernelKind {
   Element element;
   bool is_derivative;
-  bool is_general;  // it has clamps, or a beta for each element, which take registers
-  // Its inputs are interleaved, or its results are bytes, so it needs several registers at once.
-  bool is_irregular;
+  // It has clamps, a beta for each element or interleaved inputs, which all take registers.
+  bool is_general;
+  bool writes_bytes;  // which are packed from four registers at once
 };
 
 struct CpuTarget {
@@ -37,8 +37,9 @@ struct CpuTarget {
   int guarded_lanes = 0;          // code with range guards takes this many elements at a time
   bool spares_registers = false;  // and loads its constants anew at each use
   Method method;                  // the exponential for each type
-  std::function<Schedule(const KernelKind &)> schedule;     // in cache, until tuning says otherwise
-  std::function<std::vector<Selector>(Element)> selectors;  // ahead of the portable ones
+  std::function<Schedule(const KernelKind &)> schedule;  // in cache, until tuning says otherwise
+  // Ahead of the portable ones. The argument says that the kernel both reads and writes bf16.
+  std::function<std::vector<Selector>(bool)> selectors;
   std::vector<Extension> extensions;  // a CPU with one is taken to have those after it
 
   [[nodiscard]] int register_bytes() const { return halide.natural_vector_size<float>() * 4; }

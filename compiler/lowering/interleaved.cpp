@@ -43,10 +43,12 @@ class Densify : public IRMutator {
 
   Stmt visit(const Block *block) override {
     const auto *first = block->first.as<Store>();
-    const auto *second = block->rest.as<Store>();
+    const auto *rest = block->rest.as<Block>();
+    const auto *second = (rest == nullptr ? block->rest : rest->first).as<Store>();
     if (first == nullptr || second == nullptr || !has_stride(first->index, 2))
       return IRMutator::visit(block);
-    return stored(*first, {fenced(mutate(first->value)), fenced(mutate(second->value))});
+    const Stmt pair = stored(*first, {fenced(mutate(first->value)), fenced(mutate(second->value))});
+    return rest == nullptr ? pair : Block::make(pair, mutate(rest->rest));
   }
 
  private:

@@ -51,6 +51,20 @@ Expr packed_bytes(Bridge &bridge, int lanes, const Expr &integers) {
   });
 }
 
+// One shuffle with zeros, where extending and shifting would be two. As assembly, because LLVM
+// would turn it into those.
+Expr widened_in_order(Bridge &bridge, int lanes, const Exprs &args) {
+  if (lanes != kWideLanes) return {};
+  return per_register(lanes, args, [&](const Exprs &stored) {
+    const Expr places = cast(UInt(16, 2 * lanes), Internal::Ramp::make(0, 1, 2 * lanes) / 2);
+    return bridge.call(
+        Float(32, lanes),
+        "%wide = call <32 x i16> @llvm.vector.insert(<32 x i16> poison, $A %a, i64 0)\n"
+        R"(  %r = call $R asm "vpermw $1, $2, $0 {$3} {z}", "=v,v,v,^Yk"(<32 x i16> %wide, <32 x i16> %b, i32 -1431655766))",
+        {stored[0], places});
+  });
+}
+
 Expr widen_pairs(const Exprs &args) {
   const Expr pairs = reinterpret(UInt(32, args[0].type().lanes() / 2), args[0]);
   const Expr high_half = make_const(pairs.type(), 0xffff0000U);
@@ -90,23 +104,22 @@ Selector select_x86(int lanes) {
       case Primitive::at_least: return bound(bridge, lanes, "max", args);
       case Primitive::at_most: return bound(bridge, lanes, "min", args);
       case Primitive::table_entry: return table_entry(bridge, lanes, args);
+      case Primitive::widen_bf16: return widened_in_order(bridge, lanes, args);
       case Primitive::narrow_byte: return packed_bytes(bridge, lanes, args[0]);
       default: return {};
     }
   };
 }
 
-Selector select_paired_bf16(Element element, int lanes) {
-  return [element, lanes](Bridge &bridge, Primitive which, const Exprs &args) -> Expr {
+Selector select_paired_bf16(bool is_wanted, int lanes) {
+  return [is_wanted, lanes](Bridge &, Primitive which, const Exprs &args) -> Expr {
     const int pair = 2 * lanes;
-    if (element != Element::bf16 || args[0].type().lanes() % pair != 0) return {};
+    if (!is_wanted || args[0].type().lanes() % pair != 0) return {};
     switch (which) {
       case Primitive::widen_bf16: return per_register(pair, args, widen_pairs);
       case Primitive::narrow_bf16: return per_register(pair, args, narrow_pairs);
       case Primitive::widen_f32: return per_register(pair, args, split_pairs);
       case Primitive::narrow_f32: return per_register(pair, args, join_pairs);
-      case Primitive::narrow_byte:
-        return per_register(pair, {packed_bytes(bridge, lanes, args[0])}, join_pairs);
       default: return {};
     }
   };

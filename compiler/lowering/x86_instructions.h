@@ -10,7 +10,8 @@ namespace sluice {
 Selector select_x86(int lanes);
 
 // Treats a register of bf16 as 32-bit pairs, which widens it without moving anything across lanes.
-// Each two registers of f32 then hold the even columns, and the odd ones.
-Selector select_paired_bf16(Element element, int lanes);
+// Each two registers of f32 then hold the even columns, and the odd ones, which only a bf16 result
+// puts back for free.
+Selector select_paired_bf16(bool is_wanted, int lanes);
 
 }  // namespace sluice

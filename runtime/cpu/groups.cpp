@@ -29,9 +29,14 @@ class Groups {
     const int64_t padded_width = padded(width_);
     const int64_t groups = divide_up(block.cols, width_);
     compute_values(block, groups * padded_width);
-    quantize(block.rows * groups, padded_width);
+    // Whole groups that lie end to end need no copy.
+    const Operand codes = call_.operand_at(kCodes, block.row, block.col);
+    const bool is_direct = groups * padded_width == block.cols && codes.col_stride == 1 &&
+                           (block.rows == 1 || codes.row_stride == block.cols);
+    quantize(block.rows * groups, padded_width, is_direct ? codes.address : address(codes_));
     for (int64_t row = 0; row < block.rows; ++row) {
-      store(kCodes, block.row + row, block.col, &codes_[row * groups * padded_width], block.cols);
+      if (!is_direct)
+        store(kCodes, block.row + row, block.col, &codes_[row * groups * padded_width], block.cols);
       store(kScales, block.row + row, block.col / width_, &scales_[row * groups], groups);
     }
   }
@@ -49,7 +54,7 @@ class Groups {
     }
     compute_values({row, 1, head, call_.cols - head}, kWidestRow);
     values_.back() = std::bit_cast<float>(largest);
-    quantize(1, kWidestRow);
+    quantize(1, kWidestRow, address(codes_));
     store(kCodes, row, head, codes_.data(), call_.cols - head);
     store(kScales, row, 0, scales_.data(), 1);
 
@@ -73,11 +78,10 @@ class Groups {
     }
   }
 
-  // Fills codes_ and scales_ from values_.
-  void quantize(int64_t groups, int64_t width) {
-    const std::array<Operand, 3> operands{{{address(values_), width, 1, 0},
-                                           {address(codes_), width, 1, 0},
-                                           {address(scales_), 1, 0, 0}}};
+  // Fills `codes` and scales_ from values_.
+  void quantize(int64_t groups, int64_t width, uint64_t codes) {
+    const std::array<Operand, 3> operands{
+        {{address(values_), width, 1, 0}, {codes, width, 1, 0}, {address(scales_), 1, 0, 0}}};
     kernels_.quantize.run(operands.data(), static_cast<int32_t>(width),
                           static_cast<int32_t>(groups), &call_.parameters.back());
   }

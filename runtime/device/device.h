@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-inline constexpr size_t kMaxDeviceOps = 24;
+inline constexpr size_t kMaxDeviceOps = kOpCount;
 
 // Generated, each into its back end's archive; by Op::index.
 namespace device_ops {

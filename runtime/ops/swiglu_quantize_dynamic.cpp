@@ -66,12 +66,15 @@ sluice_status sluice_swiglu_quantize_dynamic(const sluice_context *context, slui
                                      is_int8 ? ops::swiglu_dynamic_int8 : ops::swiglu_dynamic_fp8,
                                      call, executor.memory, width);
   }
+  const bool is_plain = has_plain_kernels(checked, gate);
+  const Op &quantize = is_int8 ? ops::dynamic_int8 : ops::dynamic_fp8;
+  const CpuOp values =
+      executor.cpu_op(is_plain ? ops::plain_swiglu_to_f32 : ops::swiglu_to_f32, call);
   const GroupKernels kernels{
-      .values = executor.cpu_op(ops::swiglu_to_f32, call),
-      .with_known_scale =
-          executor.cpu_op(is_int8 ? ops::swiglu_static_int8 : ops::swiglu_static_fp8, call),
-      .quantize = executor.cpu_op(is_int8 ? ops::dynamic_int8 : ops::dynamic_fp8, Call{})
-                      .variants[kDense][kSmall]};
+      .values = values,
+      .with_known_scale = executor.cpu_op(op_for_given_scale(is_int8, is_plain), call),
+      .quantize = quantize.cpu_kernels[values.target][gate.dtype == SLUICE_F32 ? 0 : kFastF32]
+                                      [kDense][kSmall]};
   quantize_groups_on_cpu(kernels, call, width, executor.settings.cpu);
   return SLUICE_OK;
 }

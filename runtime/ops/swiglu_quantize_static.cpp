@@ -8,7 +8,9 @@ sluice_status sluice_swiglu_quantize_static(const sluice_context *context, sluic
   const CheckedGating checked = check_gating(gating);
   if (checked.status != SLUICE_OK) return checked.status;
   if (!is_valid_scale(scale)) return SLUICE_ERROR_INVALID_SCALE;
-  const Op &op = dtype_of(q) == SLUICE_I8 ? ops::swiglu_static_int8 : ops::swiglu_static_fp8;
+  const bool on_cpu = context == nullptr || context->device == nullptr;
+  const Op &op =
+      op_for_given_scale(dtype_of(q) == SLUICE_I8, on_cpu && has_plain_kernels(checked, gate));
   return Executor(context).dispatch(op, Views<2, 1>{{&gate, &up}, {&q}}, with_last(checked, scale),
                                     [&](size_t i, const auto &view) {
                                       return i == kCodes ? expect_codes(q, gate)

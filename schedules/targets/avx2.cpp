@@ -12,7 +12,7 @@ constexpr int kLanes = 8;
 Schedule schedule(const KernelKind &kernel) {
   if (kernel.is_derivative || kernel.is_general)
     return {.vector = 32, .stages = {{"exponential", {.vector = 32, .unroll = 1, .tile = 128}}}};
-  if (kernel.is_irregular) return {.vector = 32};
+  if (kernel.writes_bytes) return {.vector = 32, .unroll = 2, .lag = 8};
   return {.vector = 16, .unroll = 8, .lag = 4};
 }
 
@@ -24,8 +24,8 @@ CpuTarget describe() {
       .guarded_lanes = 2 * kLanes,
       .method = {.f32 = kSameBitsF32, .f16 = {8, 2}, .bf16 = {8, 2}},
       .schedule = schedule,
-      .selectors = [](Element element) -> std::vector<Selector> {
-        return {select_paired_bf16(element, kLanes), select_hardware_f16, select_fused,
+      .selectors = [](bool stays_bf16) -> std::vector<Selector> {
+        return {select_paired_bf16(stays_bf16, kLanes), select_hardware_f16, select_fused,
                 select_x86(kLanes), select_shuffled_lookup(4 * kLanes, "llvm.x86.avx2.pshuf.b")};
       },
   };

@@ -53,7 +53,7 @@ Expr select_vbmi(Bridge &bridge, Primitive which, const Exprs &args) {
 }
 
 Schedule schedule(const KernelKind &kernel) {
-  if (kernel.is_irregular) return {.vector = 64};
+  if (kernel.writes_bytes) return {.vector = 64, .unroll = 4, .lag = 4};
   const bool is_long =
       kernel.is_derivative && (kernel.is_general || kernel.element == Element::f32);
   return {.vector = 32, .unroll = is_long ? 4 : 8, .lag = kernel.element == Element::f32 ? 3 : 2};
@@ -68,9 +68,9 @@ CpuTarget describe() {
       .guarded_lanes = 2 * kLanes,
       .method = {.f32 = kSameBitsF32, .f16 = {16, 2}, .bf16 = {32, 1}},
       .schedule = schedule,
-      .selectors = [](Element element) -> std::vector<Selector> {
+      .selectors = [](bool stays_bf16) -> std::vector<Selector> {
         return {
-            select_avx512,       select_paired_bf16(element, kLanes),
+            select_avx512,       select_paired_bf16(stays_bf16, kLanes),
             select_hardware_f16, select_fused,
             select_x86(kLanes),  select_shuffled_lookup(4 * kLanes, "llvm.x86.avx512.pshuf.b.512")};
       },

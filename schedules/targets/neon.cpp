@@ -94,7 +94,7 @@ Expr select_neon(Bridge &bridge, Primitive which, const Exprs &args) {
 // As wide as the registers allow.
 Schedule schedule(const KernelKind &kernel) {
   return {.vector = 16 / (kernel.is_derivative ? 2 : 1) /
-                    (kernel.is_general || kernel.is_irregular ? 2 : 1)};
+                    (kernel.is_general || kernel.writes_bytes ? 2 : 1)};
 }
 
 CpuTarget describe() {
@@ -105,7 +105,7 @@ CpuTarget describe() {
       .spares_registers = true,
       .method = {.f32 = kSameBitsF32},
       .schedule = schedule,
-      .selectors = [](Element) -> std::vector<Selector> {
+      .selectors = [](bool) -> std::vector<Selector> {
         return {select_neon,
                 select_reduced_test,
                 select_loaded_constants,
