@@ -23,7 +23,7 @@ constexpr const char *kUsage =
     "       sluice_generate tables PLATFORM TARGET,... FOLDER\n"
     "       sluice_generate candidates PLATFORM OP TARGET STEM 'TYPE SCHEDULE'...\n"
     "       sluice_generate untuned PLATFORM OP TARGET\n"
-    "       sluice_generate autoschedule PLATFORM OP TARGET TYPE ELEMENTS PLUGIN NAME "
+    "       sluice_generate autoschedule PLATFORM OP TARGET TYPE PLUGIN NAME elements=N "
     "KEY=VALUE...\n"
     "       sluice_generate fingerprints OP...\n"
     "PLATFORM is a Halide arch-bits-os, such as x86-64-linux.";
@@ -126,16 +126,19 @@ void print_autoscheduled(const Target &platform, const OpEntry &op, const std::s
   const OpType &type = op.type_named(args.at(0));
   const std::optional<CpuTarget> cpu =
       find_device(name) == nullptr ? std::optional(find_cpu_target(name, platform)) : std::nullopt;
-  Halide::load_plugin(args.at(2));
-  Halide::AutoschedulerParams autoscheduler(args.at(3));
-  for (size_t i = 4; i < args.size(); ++i) {
+  Halide::load_plugin(args.at(1));
+  Halide::AutoschedulerParams autoscheduler(args.at(2));
+  for (size_t i = 3; i < args.size(); ++i) {
     const Strings setting = split_string(args[i], "=");
     autoscheduler.extra[setting.at(0)] = setting.at(1);
   }
+  const int elements = std::stoi(autoscheduler.extra.at("elements"));
+  autoscheduler.extra.erase("elements");
   OpPipeline pipeline = cpu ? OpPipeline(op, type, cpu->halide, cpu->method)
                             : OpPipeline(op, type, Target(platform.to_string() + "-" + name));
-  const auto [schedule, source] = autoschedule(pipeline, autoscheduler, std::stoi(args[1]));
-  std::cout << schedule.widened_to(cpu ? cpu->lanes_of(type.element) : 1).text() << "\n" << source;
+  const auto [schedule, source] =
+      autoschedule(pipeline, autoscheduler, elements, cpu ? cpu->lanes_of(type.element) : 1);
+  std::cout << schedule.text() << "\n" << source;
 }
 
 // Prints the version of Halide, and then a line for each of these ops that exists.

@@ -96,12 +96,32 @@ std::vector<Stage> stages_of(const OpPipeline &op, const Nest &output, int eleme
   return stages;
 }
 
+// A stage that is computed for one vector of its consumer at a time stays in registers, as it would
+// inline. Without it, schedules that give the same code are equal.
+void inline_single_vectors(Schedule &schedule) {
+  std::vector<Stage> &stages = schedule.stages;
+  const auto is_single = [&](const Stage &stage) {
+    const auto consumer = std::ranges::find(stages, stage.consumer, &Stage::name);
+    return stage.loops.tile <=
+           (consumer == stages.end() ? schedule.vector : consumer->loops.vector);
+  };
+  for (auto stage = stages.begin();
+       (stage = std::ranges::find_if(stages, is_single)) != stages.end();) {
+    const Stage inlined = *stage;
+    stages.erase(stage);
+    for (Stage &other : stages) {
+      if (other.consumer == inlined.name) other.consumer = inlined.consumer;
+    }
+  }
+}
+
 }  // namespace
 
 // Their ShiftInwards tails would apply the function twice in place, and their parallel loops need
-// Halide's runtime. So the loops that they chose are measured here, to be made again with the tails
-// and threads that every kernel has.
-Autoscheduled autoschedule(OpPipeline &op, const AutoschedulerParams &autoscheduler, int elements) {
+// Halide's runtime. So their stages, tiles, vectors and unrolling are read here, and made again
+// with the tails and threads that every kernel has.
+Autoscheduled autoschedule(OpPipeline &op, const AutoschedulerParams &autoscheduler, int elements,
+                           int lanes) {
   estimate(op, elements);
   const std::string source =
       op.pipeline.apply_autoscheduler(op.target, autoscheduler).schedule_source;
@@ -111,7 +131,9 @@ Autoscheduled autoschedule(OpPipeline &op, const AutoschedulerParams &autoschedu
     schedule.block = output.threads;
   } else {
     schedule.stages = stages_of(op, output, elements);
-    schedule.tile = kRangeTile;
+    schedule = schedule.widened_to(lanes);
+    inline_single_vectors(schedule);
+    if (schedule.loops().tile < kRangeTile) schedule.tile = kRangeTile;
   }
   return {schedule, source};
 }

@@ -1,4 +1,4 @@
-// Runs one of Halide's autoschedulers, and makes what it decides safe to use.
+// Runs one of Halide's autoschedulers, and reads its loop nest as a Schedule.
 #pragma once
 
 #include "compiler/pipeline.h"
@@ -11,8 +11,9 @@ struct Autoscheduled {
   std::string source;  // as the autoscheduler wrote it
 };
 
-// For one row of `elements`, as the runtime presents a dense tensor.
+// For one row of `elements`, as the runtime presents a dense tensor. No vector of the result is
+// narrower than `lanes`.
 Autoscheduled autoschedule(OpPipeline &op, const Halide::AutoschedulerParams &autoscheduler,
-                           int elements);
+                           int elements, int lanes);
 
 }  // namespace sluice

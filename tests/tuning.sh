@@ -39,8 +39,14 @@ rebuild_and_test
 
 tune --targets $target --force Adams2019
 own=$(echo "$work/tuned/$target"-*.json)
-expect_once '"swiglu/f32/small".*"Adams2019 parallelism=1' "$own"
-vector=$(sed -nE 's|.*"swiglu/f32/small".*vector=([0-9]+).*|\1|p' "$own")
+expect_once '"swiglu/f32/small".*"Adams2019 elements=' "$own"
+# The tile is the largest size in the schedule.
+tile=$(grep '"swiglu/f32/small"' "$own" | python -c '
+import re, sys
+text = re.search("schedule.: .([^,]*).,", sys.stdin.read())[1]
+size = dict(re.findall(r"(\w+)=(\d+)\b", text))
+sizes = [int(size["vector"]) * int(size.get("unroll", 1)), size.get("tile", 0), *re.findall(r"@(\d+)", text)]
+print(max(map(int, sizes)))')
 # Format 1, from another CPU and other code. Only its first winner can still be built.
 python - "$work/tuned/$target.json" <<'END'
 import json, sys, tuning
@@ -58,7 +64,7 @@ expect_once "without the winner silu/f32/medium.*gone=1" "$work/log"
 expect_once "without the winner silu/bf16/small.*powers of two" "$work/log"
 # Row 0 of a table is the default tuning, and row 1 is this CPU's.
 expect_once 'table\[0\]\[0\]\[0\]\[0\] = {.*, 64,' "$work/build/kernels/silu_table.cpp"
-expect_once "table\[1\]\[0\]\[0\]\[0\] = {.*, $vector," "$work/build/kernels/swiglu_table.cpp"
+expect_once "table\[1\]\[0\]\[0\]\[0\] = {.*, $tile," "$work/build/kernels/swiglu_table.cpp"
 # Kernels that no tuning changed are shared.
 expect_once "table\[1\]\[0\]\[0\]\[0\] = {sluice_kernel_swish_f32_${target}_dense_small," "$work/build/kernels/swish_table.cpp"
 

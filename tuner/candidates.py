@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import proposals
-from proposals import SEARCH, joined
+from proposals import SEARCH, joined, source_of
 from tuning import DEVICES, identify, write_whole
 
 from compiler import CANDIDATE_SECONDS, Compiler, StepError, failures_of, in_brief
@@ -59,7 +59,8 @@ class Candidates:
         """The shape and each refinement of it, with the words that were added."""
         untuned = self.untuned[f"{type_}/{size_class}"]
         added = proposals.refinements(shape, type_, size_class, untuned)
-        return {joined(shape, words): words for words in ("", *added)}
+        overlap = proposals.overlap_of(shape)
+        return {joined(shape, words): joined(overlap, words) for words in ("", *added)}
 
 
 @dataclass
@@ -89,12 +90,11 @@ class Builder:
     def propose(self, made: Candidates, types: list[str]) -> None:
         on_gpu = self.target in DEVICES
         origins = proposals.GPU_AUTOSCHEDULERS if on_gpu else proposals.CPU_AUTOSCHEDULERS
-        elements = proposals.GPU_ELEMENTS if on_gpu else proposals.CPU_ELEMENTS
 
         def autoschedule(run: tuple[str, str]) -> str | None:
             type_, origin = run
             plugin = f"{self.plugins}/libautoschedule_{origin.split()[0].lower()}.so"
-            arguments = (self.op, self.target, type_, str(elements), plugin, *origin.split())
+            arguments = (self.op, self.target, type_, plugin, *origin.split())
             try:
                 return self.compiler.generate("autoschedule", *arguments, seconds=CANDIDATE_SECONDS)
             except StepError as error:
@@ -111,7 +111,12 @@ class Builder:
                 if output:
                     log.write(f"// {type_} {origin}\n// {output}\n")
                     shape = joined(output.splitlines()[0])
-                    made.shapes[type_].setdefault(shape, []).append(origin)
+                    known = made.shapes[type_].setdefault(shape, [])
+                    if source_of(origin) not in map(source_of, known):
+                        known.append(origin)
+        for type_ in types:
+            for shape, known in list(made.shapes[type_].items()):
+                made.shapes[type_] |= dict.fromkeys(proposals.overlapped(shape), known)
 
     def build(self, made: Candidates, wanted: Iterable[str]) -> None:
         def together(some: list[str]) -> None:

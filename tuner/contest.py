@@ -10,7 +10,7 @@ from typing import Any
 
 from candidates import Builder, Candidates, in_parallel
 from harness import HarnessError, measure
-from proposals import SEARCH, TYPES
+from proposals import SEARCH, TYPES, overlap_of, source_of
 from results import Cell, Measurement
 from tuning import DEVICES, Winner, write_whole
 
@@ -41,11 +41,6 @@ THRESHOLDS = [mebibytes << 20 for mebibytes in (2, 4, 8, 16, 32, 64, 128)]
 
 def sizes_on(target: str) -> dict[str, tuple[int, ...]]:
     return dict(DEVICE_SIZES if target in DEVICES else CPU_SIZES)
-
-
-def source_of(origin: str) -> str:
-    """The search, or an autoscheduler without its settings."""
-    return origin.split()[0]
 
 
 def shapes_to_refine(speedups: dict[str, float], origins: dict[str, list[str]]) -> list[str]:
@@ -168,10 +163,11 @@ class Contest:
         return speedups
 
     def best_of_each_source(self, type_: str, size_class: str) -> dict[str, tuple[float, str]]:
-        """Each source's best shape in the first round, after its speed-up."""
+        """Each source's best unrefined shape in the first round, after its speed-up."""
         best: dict[str, tuple[float, str]] = {}
         for shape, speedup in self.first_round(type_, size_class).items():
-            for source in map(source_of, self.candidates.shapes[type_][shape]):
+            origins = [] if overlap_of(shape) else self.candidates.shapes[type_][shape]
+            for source in map(source_of, origins):
                 best[source] = max(best.get(source, (0, "")), (speedup, shape))
         return best
 

@@ -10,21 +10,29 @@ WIDEST_TILE = 256
 CACHE_LINE = 64
 TYPES = {"f32": 4, "f16": 2, "bf16": 2}  # with their bytes
 
-# Each is an origin: an autoscheduler, and its settings. The runtime, not the kernel, uses a CPU's
-# threads.
+# Each is an origin: an autoscheduler, the length of the row that it schedules, and its settings.
+# Adams2019 has one answer for a whole beam, so greedy searches that drop most options sample it.
+# Only its parallel loops split a row finely enough for it to unroll; the runtime replaces them.
 CPU_AUTOSCHEDULERS = [
-    "Adams2019 parallelism=1",
-    *(f"Adams2019 parallelism=1 random_dropout=50 random_dropout_seed={n}" for n in (1, 2, 3)),
-    "Mullapudi2016 parallelism=1",
-    "Li2018 parallelism=1",
+    "Adams2019 elements=65536 parallelism=1",
+    *(
+        f"Adams2019 elements={elements} parallelism={tasks} "
+        f"beam_size=1 random_dropout=1 random_dropout_seed={seed}"
+        for elements, tasks, seed in product((512, 2048, 65536), (4, 16), range(1, 7))
+    ),
+    "Mullapudi2016 elements=65536 parallelism=1",
+    "Li2018 elements=65536 parallelism=1",
 ]
 GPU_AUTOSCHEDULERS = [
-    "Anderson2021 parallelism=132",
-    "Li2018 parallelism=132",
-    "Mullapudi2016 parallelism=132 experimental_gpu_schedule=1",
+    "Anderson2021 elements=4194304 parallelism=132",
+    "Li2018 elements=4194304 parallelism=132",
+    "Mullapudi2016 elements=4194304 parallelism=132 experimental_gpu_schedule=1",
 ]
-# The length of the row that they schedule.
-CPU_ELEMENTS, GPU_ELEMENTS = 24 * 11008, 1 << 22
+
+
+def source_of(origin: str) -> str:
+    """The search, or an autoscheduler without its settings."""
+    return origin.split()[0]
 
 
 def fields_of(schedule: str) -> dict[str, str]:
@@ -42,11 +50,23 @@ def searched(untuned: str) -> list[str]:
     if "block" in fields_of(untuned):
         return [f"vector={v} block={b}" for v, b in product((2, 4, 8, 16), (64, 128, 256, 512))]
     v = int(fields_of(untuned)["vector"])
+    plain = [(v, 4), (v, 8), (2 * v, 1), (2 * v, 2), (2 * v, 4), (max(v // 2, 4), 8)]
     return [
-        *(f"vector={width}" for width in (v // 2, v, 2 * v, 4 * v) if width <= WIDEST_TILE),
-        *(f"vector={width} unroll=2" for width in (v, 2 * v) if 2 * width <= WIDEST_TILE),
-        *(f"vector={width} fission={WIDEST_TILE}" for width in (v // 2, v)),
+        *(f"vector={w}" + f" unroll={n}" * (n > 1) for w, n in plain if w * n <= WIDEST_TILE),
+        *(f"vector={w} exponential={w}x1@{WIDEST_TILE}" for w in (v, 2 * v) if w < WIDEST_TILE),
     ]
+
+
+def overlapped(shape: str) -> list[str]:
+    """The shape with its unrolled vectors overlapping, which no autoscheduler can say."""
+    fields = fields_of(shape)
+    can_overlap = int(fields.get("unroll", 1)) >= 4 and not any("@" in v for v in fields.values())
+    return [joined(shape, f"lag={lag}") for lag in (2, 4) if can_overlap]
+
+
+def overlap_of(shape: str) -> str:
+    """The words that overlapped() added, if any."""
+    return f"lag={lag}" if (lag := fields_of(shape).get("lag")) else ""
 
 
 def refinements(shape: str, type_: str, size_class: str, untuned: str) -> list[str]:
@@ -56,9 +76,5 @@ def refinements(shape: str, type_: str, size_class: str, untuned: str) -> list[s
     found = ["prefetch=2048"]
     fields = fields_of(shape)
     if "stream" in fields_of(untuned) and int(fields["vector"]) * TYPES[type_] >= CACHE_LINE:
-        prefetching = ["stream=1 prefetch=2048", "stream=1 prefetch=8192"]
-        found += ["stream=1", *prefetching]
-        # Shorter blocks spread the loads and stores more evenly.
-        if (shorter := int(fields.get("fission", 0)) // 2) >= int(fields["vector"]):
-            found += [f"{words} fission={shorter}" for words in prefetching]
+        found += ["stream=1", "stream=1 prefetch=2048", "stream=1 prefetch=8192"]
     return found

@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from candidates import OPS, Builder, Candidates, last_changed
+from candidates import Builder, Candidates, last_changed
 from compiler import Compiler, StepError
 from contest import (
     BEST,
@@ -23,11 +23,10 @@ from contest import (
     Journal,
     chosen_threshold,
     sizes_on,
-    source_of,
 )
 from destination import record
 from harness import HarnessError, Progress, TargetAbsentError, machine_name, output_of
-from proposals import TYPES
+from proposals import TYPES, source_of
 from tuning import DEVICES, CpuModel, Tuning, Winner
 
 NOT_BY_DEFAULT = ("baseline", "opencl")
@@ -54,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
         type=lambda text: text.split(","),
         help="by default, all that run here but baseline and opencl",
     )
-    parser.add_argument("--ops", type=some_of(OPS), default=list(OPS))
+    parser.add_argument("--ops", help="by default, every elementwise op")
     parser.add_argument("--types", type=some_of(TYPES), default=list(TYPES))
     parser.add_argument("--classes", type=some_of(CPU_SIZES), default=list(CPU_SIZES))
     parser.add_argument(
@@ -66,7 +65,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--build-only", action="store_true", help="compile the candidates, for a bundle"
     )
-    return parser.parse_args()
+    args = parser.parse_args()
+    ops = output_of([args.probe, "ops"]).split()
+    try:
+        args.ops = some_of(ops)(args.ops) if args.ops else ops
+    except argparse.ArgumentTypeError as error:
+        parser.error(str(error))
+    return args
 
 
 class Tuner:
