@@ -18,6 +18,7 @@ cross := $(build)/$(PLATFORM)
 arm64 := $(build)/arm64-packages
 guest := $(build)/guest-packages
 peers := $(abspath $(PEERS))
+oldest_torch := $(build)/oldest-torch
 toolchain := $(build)/toolchain
 export PATH := $(toolchain)/bin:$(PATH)
 MAKEFLAGS += --no-print-directory
@@ -123,10 +124,19 @@ test-release: release
 test-tuning: with-benchmarks
 	tests/tuning.sh "$(build)"
 
-test-python: wheel $(peers)/installed
+# The link lends it the peers' CUDA libraries, which it cannot load without.
+$(oldest_torch)/installed: tests/python/oldest.txt $(peers)/installed
+	rm -rf "$(oldest_torch)"
+	"$(peers)/bin/pip" install --quiet --no-deps --target "$(oldest_torch)" -r $<
+	ln -s "$(peers)"/lib/python3*/site-packages/nvidia "$(oldest_torch)"
+	touch $@
+
+test-python: wheel $(peers)/installed $(oldest_torch)/installed
 	"$(peers)/bin/pip" install --quiet -r tests/python/requirements.txt
 	"$(peers)/bin/pip" install --quiet --force-reinstall --no-deps "$(build)"/wheel/sluice*.whl
 	"$(peers)/bin/python" -m pytest -q -rs tests/python
+	PYTHONPATH="$(oldest_torch)" "$(peers)/bin/python" -m pytest -q -rs -m "not slow" \
+	  $(patsubst %,tests/python/test_%.py,torch tracing derivatives swap export dtensor)
 
 lint: with-benchmarks $(peers)/installed
 	$(require) g++-aarch64-linux-gnu libclang-rt-22-dev libopenblas-dev python3-dev

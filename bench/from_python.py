@@ -87,7 +87,11 @@ def measure(
         statement = "f(xs[0].clone())"
     if backward:
         statement = f"grad({statement}, xs, dy)"
-    theirs, ours = (timeit.Timer(statement, globals={**scope, "f": f}) for f in case[:2])
+    # One thread's processor time leaves out whatever else the machine is running.
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+    theirs, ours = (
+        timeit.Timer(statement, timer=clock, globals={**scope, "f": f}) for f in case[:2]
+    )
     return speed_up(theirs, ours, rounds)
 
 
@@ -110,8 +114,8 @@ def print_table(cases: dict[str, Case], shapes: Sequence[str], rounds: int) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=[*CASES])
-    parser.add_argument("--eager", nargs="*", default=["1x768", "1x1536", "1x14336", "32x14336"])
-    parser.add_argument("--compiled", nargs="*", default=["32x14336", "512x14336"])
+    parser.add_argument("--eager", nargs="*", default=["1x768", "1x4096", "1x14336", "32x14336"])
+    parser.add_argument("--compiled", nargs="*", default=["32x14336", "256x14336", "2048x14336"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=101, help="at most; a cell stops after 2 s")
     args = parser.parse_args()

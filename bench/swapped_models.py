@@ -35,10 +35,12 @@ def peak_bytes(step: Step, model: Any) -> int:
 
 
 def seconds(step: Step, model: Any) -> float:
-    start = time.perf_counter()
+    # One thread's processor time leaves out whatever else the machine is running.
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+    start = clock()
     step(model)
     model.zero_grad()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def smollm2_training(args: argparse.Namespace) -> tuple[Any, Step]:

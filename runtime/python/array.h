@@ -38,6 +38,7 @@ struct Array {
   Extents shape;
   const int64_t *strides;
   bool strides_count_bytes;
+  bool is_read_only;
 
   // In elements. A negative one asks for a copy, which one that splits elements needs too.
   [[nodiscard]] int64_t stride(size_t axis) const {
@@ -67,7 +68,7 @@ class Framework {
   virtual ~Framework() = default;
 
   // Refuses anything but one of this framework's arrays, in a type that Sluice knows.
-  [[nodiscard]] virtual Array read(nb::handle object, const char *name, bool to_write) const = 0;
+  [[nodiscard]] virtual Array read(nb::handle object, const char *name) const = 0;
   // Row-major, on the device of `beside`.
   [[nodiscard]] virtual Array empty(const Array &beside, Extents shape,
                                     sluice_dtype dtype) const = 0;

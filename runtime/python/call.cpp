@@ -28,18 +28,19 @@ void require_success(sluice_status status) {
 
 Call::Call(const char *name, nb::handle first)
     : framework_(is_numpy_array(first) ? numpy() : pytorch()), first_name_(name) {
-  add_input(framework_.read(first, name, false));
+  add_input(framework_.read(first, name));
 }
 
-Array Call::read(const char *name, nb::handle object, bool to_write) const {
-  Array array = framework_.read(object, name, to_write);
+Array Call::read(const char *name, nb::handle object) const {
+  Array array = framework_.read(object, name);
   if (array.device != arrays_[0].device)
     checks().attr("same_device")(first_name_, arrays_[0].object, name, object);
   return array;
 }
 
-Array Call::read_like(size_t model, const char *name, nb::handle object, bool to_write) const {
-  Array array = read(name, object, to_write);
+Array Call::read_like(size_t model, const char *name, nb::handle object) const {
+  if (object.is(arrays_[model].object)) return arrays_[model];
+  Array array = read(name, object);
   if (!array.is_like(arrays_[model]))
     checks().attr("alike")(first_name_, arrays_[model].object, name, object);
   return array;
@@ -62,16 +63,17 @@ void Call::add_input(Array array) {
 }
 
 void Call::add_input_like_first(const char *name, nb::handle object) {
-  add_input(read_like(0, name, object, false));
+  add_input(read_like(0, name, object));
 }
 
 nb::object Call::add_output(Array array) {
+  if (array.is_read_only) throw nb::value_error("out is read-only");
   return (arrays_.at(count_++) = std::move(array)).object;
 }
 
 nb::object Call::add_output_like(size_t model, nb::handle out) {
   return add_output(out.is_none() ? framework_.empty_like(arrays_[model])
-                                  : read_like(model, "out", out, true));
+                                  : read_like(model, "out", out));
 }
 
 const sluice_context *Call::cpu_context() const {

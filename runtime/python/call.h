@@ -23,7 +23,7 @@ class Call {
   Call(const char *name, nb::handle first);
 
   // Refuses an array that is of another framework or device.
-  [[nodiscard]] Array read(const char *name, nb::handle object, bool to_write = false) const;
+  [[nodiscard]] Array read(const char *name, nb::handle object) const;
   [[nodiscard]] Array empty(Extents shape, sluice_dtype dtype) const;
   [[nodiscard]] Array row_major(const Array &array) const;
   [[nodiscard]] const Array &operator[](size_t k) const { return arrays_[k]; }
@@ -41,7 +41,9 @@ class Call {
     const auto originals = arrays_;
     for (size_t k = 0; k < count_; ++k)
       arrays_[k] = k < inputs_ ? row_major(arrays_[k]) : empty(arrays_[k].shape, arrays_[k].dtype);
-    use(flatten(arrays()).value());
+    const std::optional<Views> views = flatten(arrays());
+    if (!views) throw std::logic_error("row-major arrays did not collapse to two dimensions");
+    use(*views);
     for (size_t k = inputs_; k < count_; ++k)
       originals[k].object[nb::ellipsis()] = arrays_[k].object;
   }
@@ -70,8 +72,7 @@ class Call {
 
   [[nodiscard]] std::span<const Array> arrays() const { return {arrays_.data(), count_}; }
   [[nodiscard]] const sluice_context *cpu_context() const;
-  [[nodiscard]] Array read_like(size_t model, const char *name, nb::handle object,
-                                bool to_write) const;
+  [[nodiscard]] Array read_like(size_t model, const char *name, nb::handle object) const;
 
   const Framework &framework_;
   const char *first_name_;

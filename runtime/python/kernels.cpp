@@ -108,10 +108,12 @@ object learnable_swish_backward(handle x, handle beta, int64_t axis, handle dy, 
     int64_t floats = 0;
     call.launch(
         [&](auto *c) { return sluice_learnable_swish_workspace(c, v.in(0), values, &floats); });
-    const Array workspace = floats == 0 ? Array{} : call.empty({&floats, 1}, SLUICE_F32);
+    const auto workspace =
+        floats == 0 ? std::nullopt : std::optional(call.empty({&floats, 1}, SLUICE_F32));
     call.launch([&](auto *c) {
       return sluice_learnable_swish_backward(c, v.in(0), values, v.in(1), v.of[2],
-                                             view_of_betas(dbeta, v), workspace.data, floats);
+                                             view_of_betas(dbeta, v),
+                                             workspace ? workspace->data : nullptr, floats);
     });
   });
   return nb::make_tuple(dx, dbeta.object);
@@ -173,11 +175,11 @@ class Packed : public Arithmetic {
     half_shape_[shape.size() - 1] /= 2;
   }
 
-  void add_dy(handle dy) { add_input(read_half("dy", dy, false)); }
+  void add_dy(handle dy) { add_input(read_half("dy", dy)); }
 
   object add_result(handle out) {
     return add_output(out.is_none() ? empty(half_shape(), (*this)[0].dtype)
-                                    : read_half("out", out, true));
+                                    : read_half("out", out));
   }
 
   object add_gradient() { return add_output(empty((*this)[0].shape, (*this)[0].dtype)); }
@@ -200,8 +202,8 @@ class Packed : public Arithmetic {
  private:
   [[nodiscard]] Extents half_shape() const { return {half_shape_.data(), (*this)[0].shape.size()}; }
 
-  [[nodiscard]] Array read_half(const char *name, handle given, bool to_write) const {
-    Array array = read(name, given, to_write);
+  [[nodiscard]] Array read_half(const char *name, handle given) const {
+    Array array = read(name, given);
     if (array.dtype != (*this)[0].dtype || !std::ranges::equal(array.shape, half_shape()))
       checks().attr("like_half")((*this)[0].object, name, given);
     return array;

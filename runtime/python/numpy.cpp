@@ -17,23 +17,29 @@ constexpr int kWriteable = 0x400;
 // The handles are never released, since Python may have shut down by then.
 class NumPy final : public Framework {
  public:
-  Array read(nb::handle object, const char *name, bool to_write) const override {
+  Array read(nb::handle object, const char *name) const override {
     if (!owns(object)) checks().attr("refuse_type")(name, object, "a NumPy array");
     const sluice_dtype dtype = code_of(object.attr("dtype"), name);
     const auto capsule = nb::cast<nb::capsule>(object.attr("__array_struct__"));
     const auto &found = *static_cast<const ArrayInterface *>(capsule.data());
-    if (to_write && (found.flags & kWriteable) == 0) throw nb::value_error("out is read-only");
-    return {nb::borrow(object), capsule, found.data, dtype, kCpu, Extents(found.shape, found.rank),
-            found.strides,      true};
+    return {nb::borrow(object),
+            capsule,
+            found.data,
+            dtype,
+            kCpu,
+            Extents(found.shape, found.rank),
+            found.strides,
+            true,
+            (found.flags & kWriteable) == 0};
   }
 
   [[nodiscard]] Array empty(const Array & /*beside*/, Extents shape,
                             sluice_dtype dtype) const override {
-    return read(module_.attr("empty")(to_list(shape), name_of(dtype)), "a result", true);
+    return read(module_.attr("empty")(to_list(shape), name_of(dtype)), "a result");
   }
 
   [[nodiscard]] Array empty_like(const Array &model) const override {
-    return read(module_.attr("empty_like")(model.object), "a result", true);
+    return read(module_.attr("empty_like")(model.object), "a result");
   }
 
   [[nodiscard]] int threads() const override { return thread_count; }

@@ -112,7 +112,7 @@ class PyTorch final : public Framework {
     if (exchange.major != 1) throw nb::import_error("this PyTorch is too new for this Sluice");
   }
 
-  Array read(nb::handle object, const char *name, bool /*to_write*/) const override {
+  Array read(nb::handle object, const char *name) const override {
     if (!PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject *>(tensor_type_.ptr())))
       checks().attr("refuse_type")(name, object, "a tensor");
     std::optional<Array> array = try_to_read_tensor(object);
@@ -142,7 +142,7 @@ class PyTorch final : public Framework {
 
  private:
   [[nodiscard]] Array fresh(const nb::object &tensor) const {
-    return on_huge_pages(read(tensor, "a result", true));
+    return on_huge_pages(read(tensor, "a result"));
   }
 
   nb::object torch_;
@@ -185,14 +185,12 @@ std::optional<Array> try_to_read_tensor(nb::handle tensor) {
       !(on_cpu || found.device.device_type == nb::device::cuda::value)) {
     return std::nullopt;
   }
-  return Array{nb::borrow(tensor),
-               {},
-               static_cast<char *>(found.data) + found.byte_offset,
-               *dtype,
-               on_cpu ? kCpu : found.device.device_id,
-               shape,
-               found.strides,
-               false};
+  return Array{.object = nb::borrow(tensor),
+               .data = static_cast<char *>(found.data) + found.byte_offset,
+               .dtype = *dtype,
+               .device = on_cpu ? kCpu : found.device.device_id,
+               .shape = shape,
+               .strides = found.strides};
 }
 
 #ifdef SLUICE_HAS_cuda

@@ -4,17 +4,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.graph import increment_version
 from torch.overrides import handle_torch_function
 
 from sluice import _checks, _core
 from sluice.torch import _meta, _operators
-from sluice.torch._internals import is_exporting
+from sluice.torch._internals import bind_backward, increment_versions, is_exporting
 from sluice.torch._operator import LIBRARY, traced_as
 
 
 def directly(x: Tensor) -> Tensor:
-    increment_version(x)
+    increment_versions((x,))
     return _core.silu(x, x)
 
 
@@ -32,10 +31,13 @@ class Overwritten(torch.autograd.Function):
         return _operators.silu_backward(*ctx.saved_tensors, dy), None
 
 
+bind_backward(Overwritten)
+
+
 def recorded(x: Tensor) -> Tensor:
     # Autograd refuses a leaf only after a Function has run, so the writing comes later.
     x = Overwritten.apply(x, x.clone())
-    values = x.detach()
+    values = x.data
     _core.silu(values, values)
     return x
 

@@ -17,6 +17,9 @@ are_transforms_active = torch._C._are_functorch_transforms_active
 # Each says whether something on this thread must see every operator.
 WATCHERS = (torch._C._len_torch_dispatch_stack, torch._C._is_tracing, are_transforms_active)
 
+# Takes a sequence of tensors that are about to be overwritten.
+increment_versions = torch._C._increment_version
+
 # The variable of torch.autograd.forward_ad that is negative while no tensor can have a tangent.
 DUAL_LEVEL = "_current_level"
 
