@@ -77,7 +77,7 @@ class Compiler:
         suffix = {"cuda": ".ptx", "opencl": ".cl"}.get(target, ".so")
         if suffix == ".so":
             run([self.linker, "-shared", f"{stem}.o", "-o", f"{stem}.so"])
-        for between in (".ll", ".bridge.ll", ".o"):
+        for between in (".ll", ".bridge.ll", ".schedules", ".o"):
             Path(f"{stem}{between}").unlink(missing_ok=True)
         return [f"{entry} {stem.name}{suffix}" for entry in entries]
 

@@ -101,7 +101,13 @@ void compile_cpu_module(const std::vector<KernelSpec> &kernels, const CpuTarget 
   Bridge bridge;
   std::vector<LoweredFunc> functions;
   functions.reserve(kernels.size());
-  for (const KernelSpec &kernel : kernels) functions.push_back(lower(kernel, target, bridge));
+  std::string listing;
+  for (const KernelSpec &kernel : kernels) {
+    functions.push_back(lower(kernel, target, bridge));
+    listing += kernel.symbol + (kernel.is_tuned ? " tuned " : " untuned ") +
+               std::to_string(kernel.tile()) + " " + kernel.schedule.text() + "\n";
+  }
+  write_text(stem + ".schedules", listing);
   write_llvm_module(functions, target.halide, bridge.definitions(), stem);
 }
 

@@ -71,11 +71,12 @@ void add_roles(const KernelSpec &like, const OpPipeline &op, const TunedTarget &
     for (const Role role : {kSmall, kMedium, kLarge, kEdge}) {
       if (like.op->kind == OpKind::grouping && role != kSmall) continue;
       kernel.role = role;
-      kernel.schedule = untuned(kernel, op, target);
+      const Schedule usual = kernel.schedule = untuned(kernel, op, target);
       if (like.layout == kDense) {
         kernel.schedule = tuned.tuning_in(row).choose(like.op->name, like.type.name,
                                                       kRoleNames.at(role), kernel.schedule);
       }
+      kernel.is_tuned = kernel.schedule != usual;
       // Stride 2 has no masked form.
       kernel.masked = role == kEdge && target.masked_edges && !interleaves(op, layout);
       const auto twin =

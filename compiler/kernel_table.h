@@ -26,7 +26,8 @@ struct KernelSpec {
   bool masked = false;                // takes any width
   std::vector<Extension> extensions;  // that it uses
   std::string symbol;                 // kernels that would be the same share it
-  size_t row = 0;                     // among its target's
+  bool is_tuned = false;
+  size_t row = 0;  // among its target's
 
   // The columns that it is given must be a multiple of this.
   [[nodiscard]] int tile() const { return masked ? 1 : schedule.loops().tile; }

@@ -32,6 +32,13 @@ foreach(target IN LISTS SLUICE_CPU_TARGETS)
     sluice_add_suite(${target}.${type} "*${pattern}${type}")
   endforeach()
 endforeach()
+foreach(target avx512 avx2)
+  if(target IN_LIST SLUICE_TARGETS)
+    list(TRANSFORM SLUICE_CPU_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_${target}.s" OUTPUT_VARIABLE assembly)
+    add_test(NAME ${target}.inner_loops
+             COMMAND ${SLUICE_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/check_x86.py" ${target} ${assembly})
+  endif()
+endforeach()
 if("neon" IN_LIST SLUICE_TARGETS)
   list(TRANSFORM SLUICE_CPU_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_neon.s" OUTPUT_VARIABLE assembly)
   add_test(NAME neon.inner_loops

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from candidates import Builder, Candidates, last_changed
-from compiler import Compiler, StepError
 from contest import (
     BEST,
     CPU_SIZES,
@@ -28,6 +27,8 @@ from destination import record
 from harness import HarnessError, Progress, TargetAbsentError, machine_name, output_of
 from proposals import TYPES, source_of
 from tuning import DEVICES, CpuModel, Tuning, Winner
+
+from compiler import Compiler, StepError
 
 NOT_BY_DEFAULT = ("baseline", "opencl")
 # Streaming starts where it slows none of these.

@@ -145,8 +145,10 @@ Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead) {
 }
 
 Stmt forget_loads(Bridge &bridge) {
-  return Evaluate::make(bridge.call(
-      Int(32), "call void asm sideeffect \"\", \"~{memory}\"()\n  %r = add i32 0, 0", {0}));
+  return Evaluate::make(bridge.call(Int(32),
+                                    "call void asm sideeffect \"${:comment} unusual values\", "
+                                    "\"~{memory}\"()\n  %r = add i32 0, 0",
+                                    {0}));
 }
 
 Stmt widen_f16_from_memory(const Stmt &body, Bridge &bridge, int register_bytes) {
