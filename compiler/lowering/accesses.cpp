@@ -144,11 +144,12 @@ Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead) {
   return changed_by("prefetching", none, prefetches);
 }
 
-Stmt forget_loads(Bridge &bridge) {
-  return Evaluate::make(bridge.call(Int(32),
-                                    "call void asm sideeffect \"${:comment} unusual values\", "
-                                    "\"~{memory}\"()\n  %r = add i32 0, 0",
-                                    {0}));
+Stmt forget_loads(Bridge &bridge, const Target &target) {
+  // LLVM can only parse the assembly of the machine that it runs on.
+  const std::string comment = target.arch == Target::X86 ? "# unusual values" : "";
+  return Evaluate::make(bridge.call(
+      Int(32), "call void asm sideeffect \"" + comment + "\", \"~{memory}\"()\n  %r = add i32 0, 0",
+      {0}));
 }
 
 Stmt widen_f16_from_memory(const Stmt &body, Bridge &bridge, int register_bytes) {

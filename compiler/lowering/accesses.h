@@ -11,9 +11,9 @@ namespace sluice {
 Halide::Internal::Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead);
 
 // Makes what follows load its inputs anew. LLVM would otherwise keep them from a tile's range test
-// for the sake of its rare branches, and spill them on the way to the usual one. It also leaves a
-// comment in the assembly, by which tests know those branches.
-Halide::Internal::Stmt forget_loads(Bridge &bridge);
+// for the sake of its rare branches, and spill them on the way to the usual one. On x86 it also
+// leaves a comment in the assembly, by which tests know those branches.
+Halide::Internal::Stmt forget_loads(Bridge &bridge, const Halide::Target &target);
 
 // Loads f16 a register's worth at a time, so that the conversion reads memory itself. LLVM would
 // load twice as much and shuffle out each half.
