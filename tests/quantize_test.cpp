@@ -156,11 +156,21 @@ TEST_P(Quantize, RaggedGroupsAndWideRows) {
   expect_on_random_values({.format = kI8, .rows = 2, .cols = 20001, .scaling = {0, 1}}, 0.0001);
 }
 
+// On a CPU, the values of wide rows pass through the codes of later ones.
+TEST_P(Quantize, ManyWideRows) {
+  for (const int64_t cols : {3073, 3103, 4096}) {
+    expect_on_random_values({kFp8, 7, cols}, 0);
+    expect_on_random_values({.format = kI8, .rows = 7, .cols = cols, .gap = 1}, 0);
+  }
+}
+
 TEST_P(Quantize, ThreadsChangeNothing) {
   if (is_gpu(std::get<0>(GetParam()))) GTEST_SKIP() << "a GPU context has no thread count";
   check(sluice_context_set_threads(backend->context(), 3));
   expect_on_random_values({.format = kFp8, .rows = 1, .cols = 150'001, .scaling = {64}}, 0);
   expect_on_random_values({kI8, 1500, 96}, 0);
+  expect_on_random_values({kFp8, 25, 4099}, 0);
+  expect_on_random_values({kFp8, 9999, 7}, 0);
 }
 
 TEST_P(Quantize, ZerosGetAPositiveScaleAndNonFiniteValuesShowInTheirs) {

@@ -12,10 +12,4 @@ void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings,
 // everything else below this take another 8 KiB. It changes the call's shape and operands.
 void run_here(const CpuOp &op, Call &call, Role role, int stack_bytes);
 
-// Runs part of a call through the cache. It leaves the caller 17 KiB of the 32 that a call may use.
-inline void run_region(const CpuOp &op, const Call &call, const Region &region) {
-  Call part = call.part(region);
-  run_here(op, part, kSmall, 4 << 10);
-}
-
 }  // namespace sluice

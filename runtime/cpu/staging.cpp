@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "runtime/cpu/tiles.h"
 
@@ -212,14 +211,6 @@ class Stage {
 };
 
 }  // namespace
-
-void copy(Run to, Run from, int64_t count, int size) {
-  if (to.stride == 1 && from.stride == 1)
-    return void(std::memcpy(to.data, from.data, count * size));
-  movers::portable.copy({reinterpret_cast<uintptr_t>(to.data), 0, to.stride, 0},
-                        {reinterpret_cast<uintptr_t>(from.data), 0, from.stride, 0},
-                        {1, count, size});
-}
 
 void run_staged(const CpuOp &op, const Call &call, const Plan &plan, Role role, int stack_bytes) {
   if (call.batches <= kBatchesInBand) return Stage(op, call, plan, role, stack_bytes).run();
