@@ -1,5 +1,6 @@
 #include "runtime/cpu/plan.h"
 
+#include "runtime/cpu/tiles.h"
 #include "runtime/reshape.h"
 
 namespace sluice {
@@ -12,11 +13,11 @@ constexpr int64_t kManyRows = 8;
 // From this width, a transposed operand is taken in strips of columns.
 constexpr int64_t kWideWhenTransposed = 128;
 
-// The same if it takes copies of every element. Masks cost narrow elements more, and copies less.
-int64_t short_when_copied(const CpuKernel &edge, int size) {
-  const bool has_masks = edge.tile == 1;
-  if (!has_masks) return int64_t{2} * edge.tile;
-  return size == 4 ? 24 : 128;
+// Whether copies of every element cost less than the ends of the rows do.
+bool repays_copies(const CpuOp &op, const CpuKernel &edge, const Call &call) {
+  if (overlapping_tile(op, edge, call) > 0) return false;
+  // Masks cost narrow elements more, and copies less.
+  return call.cols < (edge.tile == 1 && call.sizes[0] == 4 ? 24 : 128);
 }
 
 Plan plan_with(const CpuOp &op, const Call &call, bool joins_rows) {
@@ -57,10 +58,9 @@ Plan plan_for(const CpuOp &op, const Call &call) {
   for (int i = 0; i < call.operand_count; ++i) {
     if (!joined.stages(i) || apart.stages(i)) continue;
     const bool is_broadcast = call.operands[i].row_stride == 0 || call.operands[i].col_stride == 0;
-    if (call.cols >= (is_broadcast
-                          ? kShortWhenBroadcast
-                          : short_when_copied(op.variants[apart.layout][kEdge], call.sizes[0])))
-      return apart;
+    const bool repays = is_broadcast ? call.cols < kShortWhenBroadcast
+                                     : repays_copies(op, op.variants[apart.layout][kEdge], call);
+    if (!repays) return apart;
   }
   return joined;
 }

@@ -9,6 +9,15 @@ namespace {
 // Rows are taken in bands of about this many elements, so their edges are still in cache.
 constexpr int64_t kBandElements = 1 << 12;
 
+bool is_in_place(const Call &call) {
+  for (int out = call.inputs; out < call.operand_count; ++out) {
+    for (int in = 0; in < call.inputs; ++in) {
+      if (call.operands[in].address == call.operands[out].address) return true;
+    }
+  }
+  return false;
+}
+
 constexpr int64_t kPaddedElements = 128;  // a multiple of every edge kernel's tile
 
 // Runs a region that is narrower than any tile, on copies that are padded with zeros.
@@ -76,29 +85,27 @@ class Tiles {
  private:
   // Wide tiles, then narrow ones, then whatever they cannot reach.
   [[gnu::always_inline]] void cover(Role role, Region region) const {
-    take_tiles(kernels_[role], region);
-    take_tiles(kernels_[kEdge], region);
-    if (region.cols > 0) cover_remainder(region);
+    take_tiles(kernels_[role], kernels_[role].tile, region);
+    if (region.cols == 0) return;
+    const CpuKernel &edge = kernels_[kEdge];
+    // Masks cost each row more than an overlapping tile does, but they save a call.
+    const int64_t overlap =
+        edge.tile > 1 || region.rows > 1 ? overlapping_tile(op_, edge, call_) : 0;
+    take_tiles(edge, overlap > 0 ? overlap : edge.tile, region);
+    if (region.cols == 0) return;
+    if (overlap == 0) return run_padded(op_, call_, region);
+    run_kernel(edge,
+               {region.row, region.rows, std::min(region.col, call_.cols - overlap), overlap});
   }
 
   // Runs the whole tiles at the start of a region, and removes them from it.
-  [[gnu::always_inline]] void take_tiles(const CpuKernel &kernel, Region &region) const {
-    while (region.cols >= kernel.tile) {
-      const int64_t cols = std::min(region.cols & -int64_t{kernel.tile}, kIndexLimit / 4);
+  [[gnu::always_inline]] void take_tiles(const CpuKernel &kernel, int64_t tile,
+                                         Region &region) const {
+    while (region.cols >= tile) {
+      const int64_t cols = std::min(region.cols & -tile, kIndexLimit / 4);
       run_kernel(kernel, {region.row, region.rows, region.col, cols});
       region.col += cols;
       region.cols -= cols;
-    }
-  }
-
-  // Where computing an element twice does no harm, one more tile overlaps its neighbour.
-  void cover_remainder(const Region &region) const {
-    const CpuKernel &edge = kernels_[kEdge];
-    if (op_.op.sums_last_output || call_.cols < edge.tile || is_in_place()) {
-      run_padded(op_, call_, region);
-    } else {
-      const int64_t col = std::min(region.col, call_.cols - edge.tile);
-      run_kernel(edge, {region.row, region.rows, col, edge.tile});
     }
   }
 
@@ -126,15 +133,6 @@ class Tiles {
     return static_cast<int64_t>(bytes >> __builtin_ctzll(output_step_));
   }
 
-  [[nodiscard]] bool is_in_place() const {
-    for (int out = call_.inputs; out < call_.operand_count; ++out) {
-      for (int in = 0; in < call_.inputs; ++in) {
-        if (call_.operands[in].address == call_.operands[out].address) return true;
-      }
-    }
-    return false;
-  }
-
   [[nodiscard]] bool can_stream(bool long_rows) const {
     const Operand &first = call_.operands[call_.inputs];
     const int size = call_.sizes[call_.inputs];
@@ -149,7 +147,7 @@ class Tiles {
       if ((output.address - origin) % kCacheLine != 0 || drift % kCacheLine != 0) return false;
     }
     // In place the lines are in cache already, and evicting them would only cost time.
-    return !is_in_place();
+    return !is_in_place(call_);
   }
 
   const CpuOp &op_;
@@ -159,6 +157,12 @@ class Tiles {
 };
 
 }  // namespace
+
+int64_t overlapping_tile(const CpuOp &op, const CpuKernel &edge, const Call &call) {
+  // With masks, any width is right, and a register as wide as a cache line is quickest.
+  const int64_t tile = edge.tile > 1 ? edge.tile : kCacheLine / call.sizes[0];
+  return call.cols < tile || op.op.sums_last_output || is_in_place(call) ? 0 : tile;
+}
 
 void run_tiles(const CpuOp &op, Layout layout, const Call &call, Role role) {
   // Most blocks of a staged call need no more than this.

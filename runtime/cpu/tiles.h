@@ -13,6 +13,10 @@ inline constexpr int64_t kLongStreamedRowBytes = 4 << 10;
 // Whether a row is quicker in narrow tiles than in two calls. They cost narrow elements more.
 constexpr bool is_short_row(int64_t cols, int64_t size) { return cols < 128 * size; }
 
+// The width of a narrow tile that can end each row by overlapping its neighbour. It is 0 if the
+// rows are narrower, or if computing an element twice would do harm.
+int64_t overlapping_tile(const CpuOp &op, const CpuKernel &edge, const Call &call);
+
 // Runs a call's first batch. If the role's kernel streams, finish_streaming() must follow.
 void run_tiles(const CpuOp &op, Layout layout, const Call &call, Role role);
 
