@@ -25,8 +25,10 @@ struct Movers {
   void (*copy)(const Operand &to, const Operand &from, const Extent &extent);
   // The same, into consecutive elements of aligned scratch memory.
   void (*gather)(uint64_t to, const Operand &from, const Extent &extent);
-  // Stores two runs of consecutive elements in turn, as rows of pairs.
-  void (*interleave)(const Operand &to, uint64_t first, uint64_t second, const Extent &extent);
+  // Between rows of pairs and two runs of consecutive elements.
+  using PairMover = void(const Operand &pairs, uint64_t first, uint64_t second,
+                         const Extent &extent);
+  PairMover *interleave, *separate;
   // The bits of the largest magnitude, where NaN is largest of all. `count` is a multiple of
   // kSmallestGroup.
   uint32_t (*largest_magnitude)(const float *values, int64_t count);

@@ -16,12 +16,13 @@ struct Plan {
 
 Plan plan_for(const CpuOp &op, const Call &call);
 
-// Whether each element of output `second` directly follows that of `first`, in rows of pairs.
+// Whether each element of operand `second` directly follows that of `first`, in rows of pairs.
 inline bool are_paired(const Call &call, int first, int second) {
   const Operand &a = call.operands[first];
   const Operand &b = call.operands[second];
   return a.col_stride == 2 && b.col_stride == 2 && b.address == a.address + call.sizes[first] &&
-         b.row_stride == a.row_stride && b.batch_stride == a.batch_stride;
+         call.sizes[first] == call.sizes[second] && b.row_stride == a.row_stride &&
+         b.batch_stride == a.batch_stride;
 }
 
 }  // namespace sluice

@@ -37,6 +37,9 @@ class Stage {
         plan_(plan),
         role_(role),
         staged_call_(call.part({})) {
+    partners_.fill(-1);
+    find_partners(0, call.inputs);
+    find_partners(call.inputs, call.operand_count);
     int element_bytes = 0;
     for (int i = 0; i < call.operand_count; ++i) {
       if (!plan.stages(i)) continue;
@@ -146,6 +149,7 @@ class Stage {
   }
 
   void gather(int input, const Block &block, int64_t batch) {
+    if (follows_another(input)) return;
     const Source source{start_of(input, block.pieces[0], batch).address, block.pieces[0].cols,
                         block.rows * block.cols};
     if (sources_[input] == source) return;
@@ -156,27 +160,40 @@ class Stage {
         !call_.is_transposed || (view.row_stride == 1 && call_.rows >= view.col_stride);
     each_piece(input, block, [&](const Region &piece, Extent extent, int64_t offset) {
       extent.may_read_gaps = may_read_gaps;
-      movers_.gather(copy_of(input) + offset, start_of(input, piece, batch), extent);
+      const Operand from = start_of(input, piece, batch);
+      const uint64_t to = copy_of(input) + offset;
+      if (partners_[input] < 0) return movers_.gather(to, from, extent);
+      movers_.separate(from, to, copy_of(partners_[input]) + offset, extent);
     });
   }
 
   void scatter(const Block &block, int64_t batch) const {
     for (int output = call_.inputs; output < call_.operand_count; ++output) {
-      if (!plan_.stages(output)) continue;
-      int next = -1;
-      bool follows = false;
-      for (int other = call_.inputs; other < call_.operand_count; ++other) {
-        if (are_paired(call_, output, other)) next = other;
-        follows |= are_paired(call_, other, output);
-      }
-      if (follows) continue;  // the other stores both
+      if (!plan_.stages(output) || follows_another(output)) continue;
       each_piece(output, block, [&](const Region &piece, const Extent &extent, int64_t offset) {
         const Operand to = start_of(output, piece, batch);
         const uint64_t from = copy_of(output) + offset;
-        if (next < 0) return movers_.copy(to, {from, piece.cols, 1, 0}, extent);
-        movers_.interleave(to, from, copy_of(next) + offset, extent);
+        if (partners_[output] < 0) return movers_.copy(to, {from, piece.cols, 1, 0}, extent);
+        movers_.interleave(to, from, copy_of(partners_[output]) + offset, extent);
       });
     }
+  }
+
+  // Two staged operands that are interleaved are moved together, in the first one's turn.
+  void find_partners(int begin, int end) {
+    const auto is_single = [&](int i) { return plan_.stages(i) && partners_[i] < 0; };
+    for (int first = begin; first < end; ++first) {
+      for (int second = begin; second < end && call_.operands[first].col_stride == 2; ++second) {
+        if (!is_single(first) || !is_single(second) || !are_paired(call_, first, second)) continue;
+        partners_[first] = second;
+        partners_[second] = first;
+      }
+    }
+  }
+
+  [[nodiscard]] bool follows_another(int operand) const {
+    return partners_[operand] >= 0 &&
+           call_.operands[partners_[operand]].address < call_.operands[operand].address;
   }
 
   // Calls `visit(piece, extent, offset)`, with the offset in bytes into the operand's copy.
@@ -204,6 +221,7 @@ class Stage {
   Role role_;
   Call staged_call_;                          // the current block, as the kernels see it
   std::array<Source, kMaxOperands> sources_;  // of what each input's copy holds
+  std::array<int, kMaxOperands> partners_;    // or -1
   int64_t capacity_;                          // of a copy, in elements
   int64_t bytes_;                             // of them all
   bool repeats_in_batches_ = true;

@@ -57,25 +57,41 @@ static void copy_every_nth(Rows to, Rows from, int64_t rows, int64_t cols) {
   }
 }
 
-template <typename T, int Width>
-static void interleave_rows(Rows to, std::byte *first, std::byte *second, int64_t rows,
-                            int64_t cols) {
+template <int Half>
+static constexpr int unzip(int lane) {
+  return 2 * lane + Half;
+}
+
+template <typename T, int Width, bool Interleaves>
+static void move_pairs(Rows pairs, std::byte *first, std::byte *second, int64_t rows,
+                       int64_t cols) {
   using V = Vector<T, Width>;
   constexpr int kLanes = Width / sizeof(T);
   if constexpr (kLanes > 2) {
-    if (cols < kLanes) return interleave_rows<T, Width / 2>(to, first, second, rows, cols);
+    if (cols < kLanes)
+      return move_pairs<T, Width / 2, Interleaves>(pairs, first, second, rows, cols);
   } else if (cols < kLanes) {
-    copy_elements<T>(to, {first, sizeof(T), 0}, rows, 1);
-    return copy_elements<T>({to.data + sizeof(T), to.row_stride, 0}, {second, sizeof(T), 0}, rows,
-                            1);
+    for (std::byte *run : {first, second}) {
+      const Rows column{run, sizeof(T), 0};
+      copy_elements<T>(Interleaves ? pairs : column, Interleaves ? column : pairs, rows, 1);
+      pairs.data += sizeof(T);
+    }
+    return;
   }
   for (int64_t row = 0; row < rows; ++row) {
     in_pieces(cols, kLanes, [&](int64_t col) {
-      const V a = load<V>(first + (row * cols + col) * sizeof(T));
-      const V b = load<V>(second + (row * cols + col) * sizeof(T));
+      std::byte *const apart[] = {first + (row * cols + col) * sizeof(T),
+                                  second + (row * cols + col) * sizeof(T)};
+      std::byte *const start = pairs.data + row * pairs.row_stride + 2 * col * sizeof(T);
+      std::byte *const paired[] = {start, start + Width};
+      const V a = load<V>(Interleaves ? apart[0] : paired[0]);
+      const V b = load<V>(Interleaves ? apart[1] : paired[1]);
       unrolled<2>([&](auto half) {
-        store(to.data + row * to.row_stride + 2 * col * sizeof(T) + half * Width,
-              shuffle<zip<kLanes, kLanes, half>>(a, b));
+        if constexpr (Interleaves) {
+          store(paired[half], shuffle<zip<kLanes, kLanes, half>>(a, b));
+        } else {
+          store(apart[half], shuffle<unzip<half>>(a, b));
+        }
       });
     });
   }

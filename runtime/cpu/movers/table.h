@@ -91,19 +91,24 @@ static void gather(uint64_t to, const Operand &from, const Extent &extent) {
   });
 }
 
-template <int Width>
-static void interleave(const Operand &to, uint64_t first, uint64_t second, const Extent &extent) {
+template <int Width, bool Interleaves>
+static void move_paired(const Operand &pairs, uint64_t first, uint64_t second,
+                        const Extent &extent) {
   with_type(extent.size, [&]<typename T>(T) {
-    if constexpr (sizeof(T) > 1) {  // no op has two outputs of bytes
-      interleave_rows<T, Width>(rows_of(to, sizeof(T)), bytes_at(first), bytes_at(second),
-                                extent.rows, extent.cols);
+    if constexpr (sizeof(T) > 1) {  // no op has two inputs or two outputs of bytes
+      move_pairs<T, Width, Interleaves>(rows_of(pairs, sizeof(T)), bytes_at(first),
+                                        bytes_at(second), extent.rows, extent.cols);
     }
   });
 }
 
 template <int Width>
-constexpr Movers kMovers{copy<Width>,        gather<Width>,
-                         interleave<Width>,  largest_magnitude<Width>,
-                         add_up_rows<Width>, add_up_columns<Width>};
+constexpr Movers kMovers{copy<Width>,
+                         gather<Width>,
+                         move_paired<Width, true>,
+                         move_paired<Width, false>,
+                         largest_magnitude<Width>,
+                         add_up_rows<Width>,
+                         add_up_columns<Width>};
 
 }  // namespace sluice::movers
