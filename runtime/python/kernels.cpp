@@ -11,9 +11,12 @@ namespace {
 
 using nb::handle;
 using nb::object;
-using Gating = std::array<float, 4>;
 
-sluice_gating gating_of(const Gating &g) { return {g[0], g[1], g[2], g[3]}; }
+sluice_gating gating_of(handle given) {
+  std::array<float, 4> g{};
+  if (!nb::try_cast(given, g)) checks().attr("refuse_type")("gating", given, "a sluice.Gating");
+  return {g[0], g[1], g[2], g[3]};
+}
 
 sluice_dtype dtype_from_check(const object &code) {
   return static_cast<sluice_dtype>(nb::cast<int>(code));
@@ -125,7 +128,7 @@ struct Gated : Arithmetic {
   Gated(handle gate, handle up) : Arithmetic("gate", gate) { add_input_like_first("up", up); }
 };
 
-object swiglu(handle gate, handle up, const Gating &given, handle out) {
+object swiglu(handle gate, handle up, handle given, handle out) {
   const sluice_gating gating = gating_of(given);
   Gated call(gate, up);
   object y = call.add_output_like(0, out);
@@ -134,7 +137,7 @@ object swiglu(handle gate, handle up, const Gating &given, handle out) {
   return y;
 }
 
-object swiglu_backward(handle gate, handle up, const Gating &given, handle dy, handle dgate_out,
+object swiglu_backward(handle gate, handle up, handle given, handle dy, handle dgate_out,
                        handle dup_out) {
   const sluice_gating gating = gating_of(given);
   Gated call(gate, up);
@@ -147,8 +150,7 @@ object swiglu_backward(handle gate, handle up, const Gating &given, handle dy, h
   return nb::make_tuple(dgate, dup);
 }
 
-object swiglu_backward_with_result(handle gate, handle up, const Gating &given, handle dy,
-                                   handle out) {
+object swiglu_backward_with_result(handle gate, handle up, handle given, handle dy, handle out) {
   const sluice_gating gating = gating_of(given);
   Gated call(gate, up);
   call.add_input_like_first("dy", dy);
@@ -213,7 +215,7 @@ class Packed : public Arithmetic {
   std::array<int64_t, kMaxRank> half_shape_;
 };
 
-object packed_swiglu(handle gate_up, const Gating &given, int64_t step) {
+object packed_swiglu(handle gate_up, handle given, int64_t step) {
   const sluice_gating gating = gating_of(given);
   Packed call(gate_up, step);
   object y = call.add_result(nb::none());
@@ -223,7 +225,7 @@ object packed_swiglu(handle gate_up, const Gating &given, int64_t step) {
   return y;
 }
 
-object packed_swiglu_backward(handle gate_up, const Gating &given, int64_t step, handle dy) {
+object packed_swiglu_backward(handle gate_up, handle given, int64_t step, handle dy) {
   const sluice_gating gating = gating_of(given);
   Packed call(gate_up, step);
   call.add_dy(dy);
@@ -236,8 +238,8 @@ object packed_swiglu_backward(handle gate_up, const Gating &given, int64_t step,
   return gradient;
 }
 
-object packed_swiglu_backward_with_result(handle gate_up, const Gating &given, int64_t step,
-                                          handle dy, handle out) {
+object packed_swiglu_backward_with_result(handle gate_up, handle given, int64_t step, handle dy,
+                                          handle out) {
   const sluice_gating gating = gating_of(given);
   Packed call(gate_up, step);
   call.add_dy(dy);
@@ -277,8 +279,7 @@ object add_codes(Call &call, handle dtype) {
       call.empty(call[0].shape, dtype_from_check(checks().attr("quantized_code")(dtype))));
 }
 
-object swiglu_quantize_static(handle gate, handle up, const Gating &given, handle dtype,
-                              float scale) {
+object swiglu_quantize_static(handle gate, handle up, handle given, handle dtype, float scale) {
   const sluice_gating gating = gating_of(given);
   Gated call(gate, up);
   object codes = add_codes(call, dtype);
@@ -288,8 +289,8 @@ object swiglu_quantize_static(handle gate, handle up, const Gating &given, handl
   return codes;
 }
 
-object swiglu_quantize_dynamic(handle gate, handle up, const Gating &given, handle dtype,
-                               int32_t group, bool power_of_two) {
+object swiglu_quantize_dynamic(handle gate, handle up, handle given, handle dtype, int32_t group,
+                               bool power_of_two) {
   const sluice_gating gating = gating_of(given);
   Gated call(gate, up);
   const object codes = add_codes(call, dtype);
@@ -309,30 +310,27 @@ object swiglu_quantize_dynamic(handle gate, handle up, const Gating &given, hand
 void define_kernels(nb::module_ &m) {
   // None is let through, to be refused by name. Without any annotation, nanobind would also refuse
   // the empty keywords that PyTorch's dispatcher passes.
-  const auto array = nb::arg().none();
-  const auto value = nb::arg();
+  const auto in = nb::arg().none();
   const auto out = nb::arg() = nb::none();
-  m.def("silu", silu, array, out);
-  m.def("swish", swish, array, value, out);
-  m.def("silu_backward", silu_backward, array, array, out);
-  m.def("swish_backward", swish_backward, array, value, array, out);
-  m.def("swish_second_derivative", swish_second_derivative, array, value, array, out);
-  m.def("learnable_swish", learnable_swish, array, array, value, out);
-  m.def("learnable_swish_backward", learnable_swish_backward, array, array, value, array, out);
-  m.def("swiglu", swiglu, array, array, value, out);
-  m.def("swiglu_backward", swiglu_backward, array, array, value, array, out, out);
-  m.def("swiglu_backward_with_result", swiglu_backward_with_result, array, array, value, array,
+  m.def("silu", silu, in, out);
+  m.def("swish", swish, in, in, out);
+  m.def("silu_backward", silu_backward, in, in, out);
+  m.def("swish_backward", swish_backward, in, in, in, out);
+  m.def("swish_second_derivative", swish_second_derivative, in, in, in, out);
+  m.def("learnable_swish", learnable_swish, in, in, in, out);
+  m.def("learnable_swish_backward", learnable_swish_backward, in, in, in, in, out);
+  m.def("swiglu", swiglu, in, in, in, out);
+  m.def("swiglu_backward", swiglu_backward, in, in, in, in, out, out);
+  m.def("swiglu_backward_with_result", swiglu_backward_with_result, in, in, in, in, out);
+  m.def("packed_swiglu", packed_swiglu, in, in, in);
+  m.def("packed_swiglu_backward", packed_swiglu_backward, in, in, in, in);
+  m.def("packed_swiglu_backward_with_result", packed_swiglu_backward_with_result, in, in, in, in,
         out);
-  m.def("packed_swiglu", packed_swiglu, array, value, value);
-  m.def("packed_swiglu_backward", packed_swiglu_backward, array, value, value, array);
-  m.def("packed_swiglu_backward_with_result", packed_swiglu_backward_with_result, array, value,
-        value, array, out);
   const nb::class_<sluice_table> table(m, "PreparedTable");
   m.def("swish_table", swish_table);
-  m.def("lookup", lookup, array, value, value, value, value, value, value, out);
-  m.def("swiglu_quantize_static", swiglu_quantize_static, array, array, value, array, value);
-  m.def("swiglu_quantize_dynamic", swiglu_quantize_dynamic, array, array, value, array, value,
-        value);
+  m.def("lookup", lookup, in, in, in, in, in, in, in, out);
+  m.def("swiglu_quantize_static", swiglu_quantize_static, in, in, in, in, in);
+  m.def("swiglu_quantize_dynamic", swiglu_quantize_dynamic, in, in, in, in, in, in);
 }
 
 }  // namespace sluice::python

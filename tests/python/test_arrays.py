@@ -150,6 +150,7 @@ def test_bad_input_names_its_cause():
         (sluice.Error, "a pair", lambda: sluice.swiglu_backward(x, x, x, out=[x])),
         (sluice.Error, "not float32", lambda: sluice.swish_table(np.float32, (1, 0), (1, 0))),
         (sluice.Error, "zero point", lambda: sluice.swish_table(np.int8, (1, 200), (1, 0))),
+        (TypeError, "must be a sluice.Gating, not None", lambda: sluice.swiglu(x, x, None)),
         (TypeError, "swish_table", lambda: sluice.lookup(x, None)),
         (sluice.Error, "group", lambda: sluice.swiglu_quantize(x, x, np.int8, group=5)),
     ]:

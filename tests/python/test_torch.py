@@ -148,6 +148,13 @@ def test_the_fused_projection_saves_only_its_inputs(autocast):
         )
 
 
+@pytest.mark.parametrize("shape", [(), (1,), (6, 5)])
+def test_the_fused_projection_takes_any_bias_that_linear_does(shape):
+    gate, bias = leaf(6, 8), leaf(*shape)
+    sluice.torch.swiglu_linear(gate, gate, leaf(5, 8), bias).sum().backward()
+    assert (bias.grad == 30 / bias.numel()).all()
+
+
 def test_the_fused_projection_takes_no_rows():
     gate, weight = leaf(0, 8), leaf(5, 8)
     sluice.torch.swiglu_linear(gate, gate, weight).sum().backward()

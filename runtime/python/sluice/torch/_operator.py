@@ -166,10 +166,10 @@ class Operator:
         """A call that PyTorch sees."""
         if any(isinstance(argument, Proxy) for argument in given):
             return handle_torch_function(call, given, self.name, *given)
-        arguments = [[*a] if isinstance(a, tuple) else a for a in given]
         for k in self.tensors:
-            if not isinstance(arguments[k], Tensor):
-                _checks.refuse_type(self.names[k], arguments[k], "a tensor")
+            if not isinstance(given[k], Tensor):
+                _checks.refuse_type(self.names[k], given[k], "a tensor")
+        arguments = [[*a] if isinstance(a, tuple) else a for a in given]
         if self.promotes:
             arguments[:2] = promoted(*arguments[:2])
         # A compiled graph opens its dual level in a way that at_autograd() cannot see.

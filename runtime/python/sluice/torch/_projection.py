@@ -51,7 +51,8 @@ def recorded(
     device = gate.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
     # A frozen layer does not save its input anyway.
-    if not weight.requires_grad or weight.ndim != 2 or gate.dtype != dtype:
+    is_usual = weight.ndim == 2 and (bias is None or bias.ndim == 1) and gate.dtype == dtype
+    if not weight.requires_grad or not is_usual:
         return in_two_steps(gate, up, weight, bias, gating, step)
     bias = bias if bias is None or weight.dtype == dtype else bias.to(dtype)
     return SwiGLULinear.apply(gate, up, weight.to(dtype), bias, gating, step)
