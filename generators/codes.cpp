@@ -35,7 +35,9 @@ Expr nearest_fp8(const Expr &size) {
 Expr fp8_code(const Expr &size, const Expr &signed_value, bool is_exact) {
   const Expr bits = rebiased_bits(is_exact ? nearest_fp8(size) : size, kSmallestNormalFp8);
   const Expr code = reinterpret<int32_t>((bits + (1 << (kFp8DroppedBits - 1))) >> kFp8DroppedBits);
-  return narrow(Element::byte, code) | (narrow(Element::byte, bits_of(signed_value)) & 0x80);
+  const Expr sign = narrow(Element::byte, bits_of(signed_value)) & 0x80;
+  return primitive(Primitive::narrow_fp8, Halide::UInt(8),
+                   {signed_value, narrow(Element::byte, code) | sign});
 }
 
 // Adding kRounder rounds to an integer, and leaves it in the low bits. A NaN gives 0.
@@ -52,7 +54,8 @@ Expr divide(const Expr &a, const Expr &b) {
 }  // namespace
 
 Expr quantize_saturating(Code code, const Expr &value, const Expr &scale, bool is_exact) {
-  const Expr steps = divide(value, scale);
+  const Expr steps = primitive(is_exact ? Primitive::quotient : Primitive::shared_quotient,
+                               Float(32), {value, scale});
   if (code == Code::int8)
     return int8_code(at_most(at_least(steps, -kLargestInt8 - 1), kLargestInt8));
   return fp8_code(at_most(magnitude(steps), kLargestFp8), steps, is_exact);

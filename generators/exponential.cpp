@@ -67,31 +67,39 @@ ExponentialShape Method::shape_for(Element accuracy) const {
 }
 
 Exponential::Exponential(const Expr &x, const Expr &beta, const Expr &shift, Element accuracy,
-                         const Method &method)
-    : fit_(fit_of(method.shape_for(accuracy))) {
+                         const Method &method) {
   const Expr slope = beta * kLog2eHigh;
   const Expr minus_slope = beta * -kLog2eHigh;
-  const float rounder = rounder_for(fit_);
-  const Expr rounded = method.stage("rounded", mul_add(x, minus_slope, rounder + fit_.centre));
+  const ExponentialShape shape = method.shape_for(accuracy);
+  if (shape.table_size == kHardwareExponential.table_size) {
+    power_ = primitive(Primitive::rough_exp2, Halide::Float(32),
+                       {mul_add(x, minus_slope, shift * -1.0F)});
+    polynomial_ = 1.0F;
+    return;
+  }
+  const ExponentialFit &fit = fit_of(shape);
+  omits_one_ = fit.omits_one;
+  const float rounder = rounder_for(fit);
+  const Expr rounded = method.stage("rounded", mul_add(x, minus_slope, rounder + fit.centre));
   const Expr exponent = rounded - rounder;
   Expr fraction = mul_add(x, slope, exponent);
-  if (fit_.omits_one) {
+  if (omits_one_) {
     // Rounding the slope would cost tens of ULP, so what it lost is carried separately.
     const Expr slope_low = mul_add(beta, kLog2eLow, fma(beta, kLog2eHigh, minus_slope));
     fraction = mul_add(x, slope_low, fma(x, slope, exponent));
   }
   polynomial_ = method.stage("polynomial",
-                             polynomial_of(method.stage("fraction", fraction), fit_.coefficients));
-  power_ = method.stage("power", power_of(rounded - shift, fit_));
+                             polynomial_of(method.stage("fraction", fraction), fit.coefficients));
+  power_ = method.stage("power", power_of(rounded - shift, fit));
 }
 
 Expr Exponential::value() const {
-  return fit_.omits_one ? mul_add(polynomial_, power_, power_) : polynomial_ * power_;
+  return omits_one_ ? mul_add(polynomial_, power_, power_) : polynomial_ * power_;
 }
 
 Expr Exponential::plus_one() const {
   const Expr sum = mul_add(polynomial_, power_, 1.0F);
-  return fit_.omits_one ? power_ + sum : sum;
+  return omits_one_ ? power_ + sum : sum;
 }
 
 }  // namespace sluice

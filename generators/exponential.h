@@ -17,6 +17,10 @@ struct ExponentialShape {
 // The shape of every target that promises the same f32 bits: eight entries fit a permute of each.
 inline constexpr ExponentialShape kSameBitsF32{8, 3};
 
+// No table and no polynomial, but the target's rough_exp2. Rounding its argument leaves a relative
+// error of up to 2e-5, which suits the 16-bit types.
+inline constexpr ExponentialShape kHardwareExponential{0, 0};
+
 // Names some values, so that a schedule can compute them in a loop of their own.
 using Stager = std::function<Halide::Tuple(const std::string &name, const Halide::Tuple &values)>;
 
@@ -51,7 +55,7 @@ class Exponential {
   [[nodiscard]] Expr plus_one() const;
 
  private:
-  const ExponentialFit &fit_;
+  bool omits_one_ = false;
   Expr power_;       // a table entry, times a power of two
   Expr polynomial_;  // for what is left of the exponent
 };

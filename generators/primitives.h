@@ -24,7 +24,10 @@ Halide::Type storage_type(Element element);
   X(fma)            /* a * b + c, with an exact product */                                         \
   X(mul_add)        /* a * b + c, fused only where that is the faster way */                       \
   X(quotient)       /* a / b, correctly rounded for b in [2^-90, 2^122]; within 2.5 ULP beyond */  \
+                    /* In a kernel for a 16-bit type, 1 / b may be 1 ULP out. */                   \
   X(rough_quotient) /* the same to a relative 2^-14, and to 2^-17 where b is 1 */                  \
+  X(shared_quotient) /* a / b to a relative 2^-20, where many a share one positive b */            \
+  X(rough_exp2)     /* 2^a to 2 ULP, for a in [-125, 125]; only for kHardwareExponential */        \
   X(at_least)       /* max(a, b), keeping a NaN in a */                                            \
   X(at_most)        /* min(a, b), keeping a NaN in a */                                            \
   X(table_entry)    /* of the N constants that follow a, the one at index a mod N */               \
@@ -35,6 +38,7 @@ Halide::Type storage_type(Element element);
   /* as long as it does so alike for every type and undoes it on the way out. */                   \
   X(widen_f32) X(widen_f16) X(widen_bf16) X(narrow_f32) X(narrow_f16) X(narrow_bf16)               \
   X(narrow_byte)    /* an integer, saturated to int8 */                                            \
+  X(narrow_fp8)     /* a, saturated to E4M3; without such an instruction, its code b */            \
   /* Facts about a whole tile: a is below, or above, the integer b. An f32 a stands for the */     \
   /* bits of its magnitude, and if it is NaN it may pass. A schedule may always answer false, */   \
   /* so a fact must only switch off work that has no effect where it holds. */                     \

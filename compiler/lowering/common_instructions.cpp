@@ -64,6 +64,7 @@ Expr select_portable(Bridge & /*bridge*/, Primitive which, const Exprs &args) {
       return to(Float(32), to(Float(64), a) * to(Float(64), args[1]) + to(Float(64), args[2]));
     case Primitive::mul_add: return a * args[1] + args[2];
     case Primitive::quotient:
+    case Primitive::shared_quotient:
     case Primitive::rough_quotient: return a / args[1];
     case Primitive::at_least: return select(a < args[1], args[1], a);
     case Primitive::at_most: return select(args[1] < a, args[1], a);
@@ -76,6 +77,7 @@ Expr select_portable(Bridge & /*bridge*/, Primitive which, const Exprs &args) {
     case Primitive::widen_bf16: return as(Float(32), to(UInt(32), a) << 16);
     case Primitive::narrow_bf16: return to(UInt(16), round_to_bf16(a) >> 16);
     case Primitive::narrow_byte: return to(UInt(8), clamp(a, INT8_MIN, INT8_MAX));
+    case Primitive::narrow_fp8: return args[1];
     case Primitive::table_entry: return selected_entry(a, std::span(args).subspan(1));
     case Primitive::lookup:
       return Internal::Load::make(a.type(), "parameters", to(Int(32), a), {}, {},
@@ -112,6 +114,18 @@ Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args) {
                      "%h = fptrunc $A %a to <$N x half>\n  %r = bitcast <$N x half> %h to $R");
     default: return {};
   }
+}
+
+Selector select_shared_reciprocal(const Selector &rough) {
+  return [rough](Bridge &bridge, Primitive which, const Exprs &args) -> Expr {
+    if (which != Primitive::shared_quotient) return {};
+    const auto *uniform = args[1].as<Internal::Broadcast>();
+    const Expr divisor = uniform == nullptr ? args[1] : uniform->value;
+    // Both sides are scaled alike, so that the reciprocal is neither infinite nor subnormal.
+    const Expr factor = select(divisor < 0x1p-60F, 0x1p64F, 0x1p60F < divisor, 0x1p-64F, 1.0F);
+    const Expr one = make_const(divisor.type(), 1);
+    return args[0] * factor * rough(bridge, Primitive::rough_quotient, {one, divisor * factor});
+  };
 }
 
 Expr ordered_bits(const Expr &operand) {

@@ -34,6 +34,8 @@ Expr select_fused(Bridge &bridge, Primitive which, const Exprs &args);
 Expr select_nan_keeping_bounds(Bridge &bridge, Primitive which, const Exprs &args);
 // For targets that convert f16 in hardware.
 Expr select_hardware_f16(Bridge &bridge, Primitive which, const Exprs &args);
+// Makes a shared_quotient a product, for a target whose rough_quotient is good to a few ULP.
+Selector select_shared_reciprocal(const Selector &rough);
 // Makes a tile's all_below with one comparison, in a register of this size.
 Selector select_range_test(int register_bytes);
 
