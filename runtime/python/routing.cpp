@@ -2,8 +2,6 @@
 
 #include <nanobind/stl/vector.h>
 
-#include <bit>
-
 #include "runtime/python/pytorch.h"
 
 namespace sluice::python {
@@ -97,7 +95,9 @@ void attach_routing(nb::handle torch, nb::handle internals) {
 
 nb::object make_router(nb::object bare, nb::object recorded, nb::object general, nb::object writing,
                        nb::handle tensors, size_t alike, size_t arity) {
-  static PyMethodDef method{"route", std::bit_cast<PyCFunction>(&route), METH_FASTCALL, nullptr};
+  static PyMethodDef method{"route",
+                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(route)),
+                            METH_FASTCALL, nullptr};
   const nb::capsule router(
       new Router{std::move(bare), std::move(recorded), std::move(general), std::move(writing),
                  nb::cast<std::vector<size_t>>(tensors), alike, arity},
