@@ -45,8 +45,14 @@ extern const Movers avx512, avx2, portable;
 
 inline const Movers &movers_for([[maybe_unused]] const CpuTargetInfo &target) {
 #ifdef __x86_64__
-  if (std::string_view(target.name) == "avx512") return movers::avx512;
-  if (std::string_view(target.name) == "avx2") return movers::avx2;
+  // Compared in line, since a tiny call would notice the C library.
+  const auto is_named = [&](std::string_view name) {
+    size_t same = 0;
+    while (same < name.size() && target.name[same] == name[same]) ++same;
+    return same == name.size() && target.name[same] == '\0';
+  };
+  if (is_named("avx512")) return movers::avx512;
+  if (is_named("avx2")) return movers::avx2;
 #endif
   return movers::portable;
 }

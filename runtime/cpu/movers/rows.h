@@ -5,13 +5,15 @@
 
 namespace sluice::movers {
 
+// Inlined, because a tiny call would spend longer passing the rows than copying them.
 template <int Width>
-static void copy_rows(Rows to, Rows from, int64_t rows, int64_t bytes) {
+[[gnu::always_inline]] static inline void copy_rows(Rows to, Rows from, int64_t rows,
+                                                    int64_t bytes) {
   if constexpr (Width > 1) {
     if (bytes < Width) return copy_rows<Width / 2>(to, from, rows, bytes);
   }
   const auto move = [&](int64_t at) { std::memcpy(to.data + at, from.data + at, Width); };
-  const auto each_row = [&](auto copy_row) {
+  const auto each_row = [&](auto copy_row) __attribute__((always_inline)) {
 #pragma GCC unroll 2
     for (; rows > 0; --rows, to.data += to.row_stride, from.data += from.row_stride) copy_row();
   };

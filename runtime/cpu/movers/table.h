@@ -48,13 +48,12 @@ static bool copy_to_dense_rows(Rows to, Rows from, const Extent &extent) {
 }
 
 template <int Width>
-static void copy(const Operand &to_operand, const Operand &from_operand, const Extent &extent) {
+[[gnu::noinline]] static void copy_strided(const Operand &to_operand, const Operand &from_operand,
+                                           const Extent &extent) {
   const int64_t rows = extent.rows;
   const int64_t cols = extent.cols;
   const Rows to = rows_of(to_operand, extent.size);
   const Rows from = rows_of(from_operand, extent.size);
-  if (cols == 1 || (to_operand.col_stride == 1 && from_operand.col_stride == 1))
-    return copy_rows<Width>(to, from, rows, cols * extent.size);
   with_type(extent.size, [&]<typename T>(T) {
     if (copy_to_dense_rows<T, Width>(to, from, extent)) return;
     if (to_operand.row_stride == 1 && from_operand.col_stride == 1 &&
@@ -65,6 +64,14 @@ static void copy(const Operand &to_operand, const Operand &from_operand, const E
       return copy_elements<T>(transposed(to), transposed(from), cols, rows);
     copy_elements<T>(to, from, rows, cols);
   });
+}
+
+template <int Width>
+[[gnu::noinline]] static void copy(const Operand &to, const Operand &from, const Extent &extent) {
+  if (extent.cols > 1 && (to.col_stride != 1 || from.col_stride != 1))
+    return copy_strided<Width>(to, from, extent);
+  copy_rows<Width>(rows_of(to, extent.size), rows_of(from, extent.size), extent.rows,
+                   extent.cols * extent.size);
 }
 
 template <int Width>
