@@ -30,6 +30,15 @@ TEST_P(Learnable, ForwardHasTheBitsOfSwish) {
   }
 }
 
+TEST_P(Learnable, ForwardOnManyLongBatches) {
+  if (is_gpu(std::get<0>(GetParam()))) GTEST_SKIP() << "only a CPU orders its work by size";
+  for (const int64_t batches : {20, 220}) {
+    LearnableCall call(*backend, type, {batches * 100, 49, 100, 1}, random);
+    ASSERT_EQ(call.forward(), SLUICE_OK);
+    call.expect_bits_of_swish();
+  }
+}
+
 TEST_P(Learnable, BothGradientsAreAccurate) {
   for (const LearnableShape &shape : kShapes) {
     LearnableCall call(*backend, type, shape, random);

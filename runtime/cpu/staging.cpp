@@ -8,9 +8,11 @@
 namespace sluice {
 namespace {
 
-constexpr int64_t kGranule = 64;  // elements, so that each copy is whole cache lines
+constexpr int64_t kGranule = 64;       // elements, so that each copy is whole cache lines
+constexpr int64_t kLongPeriod = 4096;  // elements of a batch, which then takes several blocks
 constexpr int64_t kBatchesInBand = 8;
 constexpr int64_t kBandElements = 1 << 16;
+constexpr int64_t kBeyondCache = 1 << 20;  // elements of one thread's share
 
 // The elements that are copied together. Where rows are joined, a block may begin and end inside
 // one.
@@ -231,10 +233,13 @@ class Stage {
 }  // namespace
 
 void run_staged(const CpuOp &op, const Call &call, const Plan &plan, Role role, int stack_bytes) {
-  if (call.batches <= kBatchesInBand) return Stage(op, call, plan, role, stack_bytes).run();
+  if (call.batches == 1) return Stage(op, call, plan, role, stack_bytes).run();
   // Each block goes through several batches before the next, but few enough that the lines which
   // were prefetched for that one are still in cache.
-  const int64_t band = std::max(kBatchesInBand, kBandElements / (call.rows * call.cols));
+  // Beyond the cache, reading in order matters more than copying less.
+  const bool in_order = call.elements() >= kBeyondCache && call.rows * call.cols > kLongPeriod;
+  const int64_t band =
+      in_order ? 1 : std::max(kBatchesInBand, kBandElements / (call.rows * call.cols));
   for (int64_t first = 0; first < call.batches; first += band) {
     const Call part =
         call.part({0, call.rows, 0, call.cols}, first, std::min(band, call.batches - first));
