@@ -242,4 +242,4 @@ test-emulated: with-tests cross-with-tests
 model: cross
 	$(require) clang-22 llvm-22
 	clang++-22 --target=aarch64-linux-gnu -O3 -S bench/neon/baseline.cpp -o "$(cross)/baseline.s"
-	python bench/neon/model.py --mca llvm-mca-22 "$(cross)/baseline.s" "$(cross)"/kernels/*_neon.s
+	python -m bench.neon.model --mca llvm-mca-22 "$(cross)/baseline.s" "$(cross)"/kernels/*_neon.s

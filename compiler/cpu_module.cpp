@@ -18,8 +18,9 @@ using namespace Halide::Internal;
 // The body of each iteration of the loop over tiles, with its prefetches and its range branch.
 Stmt shape_tile(const Stmt &body, const KernelSpec &kernel, const CpuTarget &target,
                 Bridge &bridge) {
-  const Branching how{target.guarded_lanes, 2 * target.guarded_lanes, target.spares_registers,
-                      kernel.schedule.lag, forget_loads(bridge, target.halide)};
+  const Branching how{
+      target.guarded_lanes, target.guarded_lanes * (target.spares_registers ? 1 : 2),
+      target.spares_registers, kernel.schedule.lag, forget_loads(bridge, target.halide)};
   // A masked kernel has two tiles: a whole vector, and part of one.
   if (kernel.masked) {
     return Tile::rewrite_each(

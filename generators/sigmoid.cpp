@@ -64,6 +64,10 @@ Expr Regime::restored(const Expr &value) const {
                 value);
 }
 
+Expr Regime::value(const Exponential &e) const { return select(extreme, 0.0F, e.value()); }
+
+Expr Regime::plus_one(const Exponential &e) const { return select(extreme, 1.0F, e.plus_one()); }
+
 Expr Regime::derivative(const Expr &value) const {
   const Expr is_nan = magnitude_bits(Halide::Float(32).max()) < magnitude_bits(numerator);
   return select(extreme && is_nan, numerator, vanished, signed_zero(-1.0F), restored(value));
@@ -72,7 +76,7 @@ Expr Regime::derivative(const Expr &value) const {
 Expr swish(const Logit &logit, Element accuracy, const Method &method) {
   const Regime regime(logit);
   const Exponential e(regime.x, logit.beta, regime.shift, accuracy, method);
-  const Expr denominator = method.stage("exponential", e.plus_one());
+  const Expr denominator = method.stage("exponential", regime.plus_one(e));
   return regime.restored(divide(accuracy != Element::f32, regime.numerator, denominator));
 }
 
@@ -84,14 +88,15 @@ Slopes::Slopes(const Logit &logit, Element accuracy, const Method &method)
   const Exponential e(regime_.x, beta_, regime_.shift, for_derivative(accuracy), method);
   Expr denominator;
   if (accuracy == Element::bf16) {
-    denominator = method.stage("exponential", e.plus_one());
+    denominator = method.stage("exponential", regime_.plus_one(e));
   } else if (is_careful_) {
     const Halide::Tuple both = method.stager(
-        "exponential", {e.value(), select(1.0F < e.value(), e.plus_one(), e.value() + 1.0F)});
+        "exponential", {regime_.value(e), select(1.0F < regime_.value(e), regime_.plus_one(e),
+                                                 regime_.value(e) + 1.0F)});
     power_ = both[0];
     denominator = both[1];
   } else {
-    power_ = method.stage("exponential", e.value());
+    power_ = method.stage("exponential", regime_.value(e));
     denominator = power_ + 1.0F;
   }
   reciprocal_ = method.stage("reciprocal", divide(is_rough_, 1.0F, denominator));
@@ -126,7 +131,8 @@ Expr curvature(Logit logit, Element accuracy, const Method &method) {
   logit.beta = abs(logit.beta) * -1.0F;
   const Regime regime(logit);
   const Exponential e(regime.x, logit.beta, regime.shift, for_derivative(accuracy), method);
-  const Expr s = divide(accuracy != Element::f32, 1.0F, method.stage("exponential", e.plus_one()));
+  const Expr s =
+      divide(accuracy != Element::f32, 1.0F, method.stage("exponential", regime.plus_one(e)));
   const auto step = accuracy == Element::f32 ? fma : mul_add;
   const Expr bracket = step(logit.beta, regime.x, mul_add(logit.beta * regime.x * -2.0F, s, 2.0F));
   return regime.derivative(step(s * -1.0F, s, s) * bracket);

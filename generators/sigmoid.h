@@ -10,6 +10,9 @@ namespace sluice {
 struct Regime {
   explicit Regime(const Logit &logit);
 
+  // e and 1 + e. An extreme tile needs no exponential.
+  [[nodiscard]] Expr value(const Exponential &e) const;
+  [[nodiscard]] Expr plus_one(const Exponential &e) const;
   // Makes a value that is proportional to 1 / (1 + e) right where e was lowered.
   [[nodiscard]] Expr restored(const Expr &value) const;
   // The same for a derivative, whose limits have no numerator to carry a sign or a NaN.

@@ -36,13 +36,15 @@ foreach(target avx512 avx2)
   if(target IN_LIST SLUICE_TARGETS)
     list(TRANSFORM SLUICE_CPU_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_${target}.s" OUTPUT_VARIABLE assembly)
     add_test(NAME ${target}.inner_loops
-             COMMAND ${SLUICE_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/check_x86.py" ${target} ${assembly})
+             COMMAND ${SLUICE_PYTHON} -m tests.check_x86 ${target} ${assembly}
+             WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   endif()
 endforeach()
 if("neon" IN_LIST SLUICE_TARGETS)
   list(TRANSFORM SLUICE_CPU_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_neon.s" OUTPUT_VARIABLE assembly)
   add_test(NAME neon.inner_loops
-           COMMAND ${SLUICE_PYTHON} "${PROJECT_SOURCE_DIR}/bench/neon/model.py" ${assembly})
+           COMMAND ${SLUICE_PYTHON} -m bench.neon.model ${assembly}
+           WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endif()
 foreach(device IN LISTS SLUICE_DEVICES)
   add_subdirectory(${device})

@@ -4,6 +4,8 @@ import re
 import sys
 from pathlib import Path
 
+from testbed.assembly import Flow, functions
+
 LANES = {"avx512": 16, "avx2": 8}
 TYPES = ("f32", "f16", "bf16")
 # The most instructions for each register of ordinary values in the untuned kernels, by type. Loads,
@@ -27,39 +29,14 @@ MOST = {
 RARE = "# unusual values"
 
 
-def blocks_of(body):
-    """Each basic block's lines, and the blocks that may follow it."""
-    blocks, labels = [[]], {}
-    for line in map(str.strip, body.splitlines()):
-        if line.endswith(":"):
-            blocks.append([])
-            labels[line[:-1]] = len(blocks) - 1
-        elif line[:1].isalpha() or line == RARE:
-            blocks[-1].append(line)
-            if line.startswith(("j", "ret")):
-                blocks.append([])
-    following = []
-    for index, block in enumerate(blocks):
-        name, *operands = block[-1].split() if block else ("",)
-        falls = name not in ("jmp", "retq") and index + 1 < len(blocks)
-        following.append([labels[operands[0]]] if name.startswith("j") else [])
-        following[-1] += [index + 1] * falls
-    return blocks, following
-
-
 def ordinary_loop(body):
     """The blocks of the loop over ordinary tiles, each with whether it is a loop of its own."""
-    blocks, following = blocks_of(body)
+    flow = Flow.of(body, RARE)
+    blocks, following = flow.blocks, flow.following
     test = next(i for i, after in enumerate(following) if any(RARE in blocks[j] for j in after))
-    # The way round the loop over rows is longer, so the shortest way back is the one in the row.
-    paths = [[test]]
-    for path in paths:
-        if test in following[path[-1]]:
-            return [(blocks[i], i in following[i]) for i in path]
-        paths += [
-            [*path, i] for i in following[path[-1]] if RARE not in blocks[i] and i not in path
-        ]
-    raise AssertionError("the range test is not in a loop")
+    loop = flow.shortest_loop(test, lambda block: RARE not in block)
+    assert loop, "the range test is not in a loop"
+    return [(blocks[i], i in following[i]) for i in loop]
 
 
 def faults_of(target, symbol, is_tuned, tile, fields, body):
@@ -86,7 +63,7 @@ def faults_of(target, symbol, is_tuned, tile, fields, body):
 def main(target, *files):
     faults, checked = [], 0
     for path in map(Path, files):
-        bodies = dict(re.findall(r"(?ms)^(\w+):.*?\n(.*?)^\.Lfunc_end", path.read_text()))
+        bodies = functions(path.read_text())
         for line in path.with_suffix(".schedules").read_text().splitlines():
             symbol, origin, tile, *words = line.split()
             fields = dict(word.split("=") for word in words)

@@ -5,16 +5,15 @@ import re
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+
+from testbed.assembly import BRANCH, Flow, functions
 
 CORES = ("neoverse-n1", "neoverse-v2", "cortex-a55")
 OPS = ("silu", "swish", "swiglu")
 TYPE_BYTES = {"f32": 4, "f16": 2, "bf16": 2}
 ITERATIONS = 200
-sys.setrecursionlimit(10_000)
-BRANCH = re.compile(r"(b|b\.?(?:eq|ne|[lg][te]|lo|ls|hi|hs|cc|cs|mi|pl)|[ct]bn?z) .*?(\.L\w+)$")
 FAULTS = {
     "a spill": re.compile(r"\[sp\b"),
     "a call": re.compile(r"^blr? "),
@@ -22,48 +21,13 @@ FAULTS = {
 }
 
 
-def functions(assembly: str) -> dict[str, list[str]]:
-    """Each function's labels and instructions."""
-    found = {}
-    for name, body in re.findall(r"(?ms)^(\w+):.*?\n(.*?)^\s*\.size", assembly):
-        lines = (" ".join(line.split("//")[0].split()) for line in body.splitlines())
-        found[name] = [line for line in lines if line.endswith(":") or line[:1].isalpha()]
-    return found
-
-
-def cycles_in(lines: list[str]) -> Iterator[list[int]]:
-    """Every way round a loop, as line numbers."""
-    labels = {line[:-1]: number for number, line in enumerate(lines) if line.endswith(":")}
-
-    def extend(path: list[int]) -> Iterator[list[int]]:
-        line = lines[path[-1]]
-        branch = BRANCH.match(line)
-        following = [labels[branch[2]]] if branch else []
-        if line != "ret" and not (branch and branch[1] == "b"):
-            following.append(path[-1] + 1)
-        for number in following:
-            if number == path[0]:
-                yield path
-            elif path[0] < number < len(lines) and number not in path:
-                yield from extend([*path, number])
-
-    for start in labels.values():
-        yield from extend([start])
-
-
-def inner_loop(lines: list[str]) -> list[list[str]]:
+def inner_loop(body: str) -> list[list[str]]:
     """The paths through the innermost loops, with the one for ordinary values first."""
 
     def tests(path: list[str]) -> int:
         return sum(1 for line in path if (branch := BRANCH.match(line)) and branch[1] != "b")
 
-    def text(cycle: list[int]) -> list[str]:
-        return [lines[number] for number in cycle]
-
-    cycles = list(cycles_in(lines))
-    # A path that goes on to the next row holds all the lines of one that stays in its row.
-    inner = [cycle for cycle in cycles if not any(set(other) < set(cycle) for other in cycles)]
-    return sorted(map(text, inner), key=lambda path: (-stored_bytes(path), tests(path)))
+    return sorted(Flow.of(body).inner_loops(), key=lambda path: (-stored_bytes(path), tests(path), len(path)))
 
 
 def stored_bytes(path: list[str]) -> int:
@@ -93,7 +57,7 @@ def cycles_per_element(mca: str, core: str, path: list[str], type_: str) -> floa
     return int(total) / ITERATIONS / (stored_bytes(path) / TYPE_BYTES[type_])
 
 
-def print_model(mca: str, code: dict[str, list[str]]) -> None:
+def print_model(mca: str, code: dict[str, str]) -> None:
     print("Modelled cycles per element, Sluice / baseline:\n")
     print(f"| Kernel | {' | '.join(CORES)} | Modelled speed-up |\n|{'---|' * (len(CORES) + 2)}")
     for op, type_ in product(OPS, TYPE_BYTES):
@@ -113,7 +77,8 @@ def main() -> None:
     code = functions("\n".join(path.read_text() for path in args.assembly))
     if args.mca:
         print_model(args.mca, code)
-    dense = [name for name in code if "_neon_dense_" in name]
+    # Those that compute scales keep rows of maxima on the stack by design.
+    dense = [name for name in code if "_neon_dense_" in name and "_dynamic_" not in name]
     faults = {
         f"{name} has {fault} in its inner loop"
         for name in dense

@@ -61,22 +61,35 @@ Expr look_up(Bridge &bridge, const Expr &index) {
   return found;
 }
 
-// tbl picks bytes from two registers, so each index becomes those of an entry's four.
+// tbl picks bytes from two registers, which hold the first byte of every entry, then the second,
+// and so on. Another tbl copies each index to all four bytes of its lane.
 Expr table_entry(Bridge &bridge, const Exprs &args) {
+  const auto bytes = [](const auto &byte_at) {
+    std::string text;
+    for (int i = 0; i < 4 * kLanes; ++i)
+      text += (i == 0 ? "<16 x i8> <i8 " : ", i8 ") + std::to_string(byte_at(i) & 0xff);
+    return text + ">";
+  };
+  const auto planes = [&](int first) {
+    return bytes([&](int i) {
+      return Halide::Internal::as_const_uint(args.at(1 + i % 8)).value_or(0) >> (first + i / 8) * 8;
+    });
+  };
   const std::string code =
-      "%low = bitcast $R " + table_constants(args, 0, kLanes) + " to <16 x i8>\n" +
-      "  %high = bitcast $R " + table_constants(args, kLanes, kLanes) + " to <16 x i8>\n" +
-      "  %picks = bitcast $R %a to <16 x i8>\n"
-      "  %found = call <16 x i8> @llvm.aarch64.neon.tbl2(<16 x i8> %low, <16 x i8> %high, "
-      "<16 x i8> %picks)\n"
-      "  %r = bitcast <16 x i8> %found to $R";
+      "%index = bitcast $R %a to <16 x i8>\n"
+      "  %copies = call <16 x i8> @llvm.aarch64.neon.tbl1(<16 x i8> %index, " +
+      bytes([](int i) { return i / 4 * 4; }) + ")\n" +
+      "  %low = and <16 x i8> %copies, splat (i8 7)\n  %picks = or " +
+      bytes([](int i) { return i % 4 * 8; }) + ", %low\n" +
+      "  %found = call <16 x i8> @llvm.aarch64.neon.tbl2(" + planes(0) + ", " + planes(2) +
+      ", <16 x i8> %picks)\n  %r = bitcast <16 x i8> %found to $R";
   return per_register(kLanes, {args[0]}, [&](const Exprs &index) {
-    return bridge.call(index[0].type(), code, {(index[0] & 7) * 0x04040404 + 0x03020100});
+    return bridge.call(index[0].type(), code, index);
   });
 }
 
 Expr select_neon(Bridge &bridge, Primitive which, const Exprs &args) {
-  if (which == Primitive::table_entry && args.size() <= 1 + 2 * kLanes)
+  if (which == Primitive::table_entry && args.size() == 1 + 2 * kLanes)
     return table_entry(bridge, args);
   if (which == Primitive::lookup) {
     return per_register(4 * kLanes, args,
