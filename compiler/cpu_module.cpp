@@ -16,11 +16,13 @@ using namespace Halide;
 using namespace Halide::Internal;
 
 // The body of each iteration of the loop over tiles, with its prefetches and its range branch.
-Stmt shape_tile(const Stmt &body, const KernelSpec &kernel, const CpuTarget &target,
-                Bridge &bridge) {
-  const Branching how{
-      target.guarded_lanes, target.guarded_lanes * (target.spares_registers ? 1 : 2),
-      target.spares_registers, kernel.schedule.lag, forget_loads(bridge, target.halide)};
+Stmt shape_tile(const Stmt &body, const OpPipeline &op, const KernelSpec &kernel,
+                const CpuTarget &target, Bridge &bridge) {
+  Branching how{target.guarded_lanes, target.guarded_lanes * (target.spares_registers ? 1 : 2),
+                target.spares_registers, kernel.schedule.lag, forget_loads(bridge, target.halide)};
+  for (const Argument &argument : op.arguments) {
+    if (argument.is_scalar()) how.parameters.push_back(argument.name);
+  }
   // A masked kernel has two tiles: a whole vector, and part of one.
   if (kernel.masked) {
     return Tile::rewrite_each(
@@ -53,7 +55,7 @@ LoweredFunc lower_elementwise(OpPipeline &op, const KernelSpec &kernel, const Cp
   lowered.body = replace_named<For>(lowered.body, tiles, [&](const For &loop) {
     return For::make(loop.name, loop.min, loop.extent, loop.for_type, loop.partition_policy,
                      loop.device_api,
-                     shape_tile(substitute(known, loop.body), kernel, target, bridge));
+                     shape_tile(substitute(known, loop.body), op, kernel, target, bridge));
   });
   if (strides[0] == 2) lowered.body = densify_interleaved(lowered.body, bridge, lanes);
   return lowered;

@@ -24,7 +24,10 @@ Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget
   const bool is_general = op.has_input("gate_max") || op.operands[1].name().starts_with("beta") ||
                           interleaves(op, kernel.op->layouts[kernel.layout]);
   const bool writes_bytes = op.operands.back().type().bytes() == 1;
-  Schedule schedule = target.schedule({element, op.has_input("dy"), is_general, writes_bytes});
+  const auto parameters =
+      static_cast<int>(std::ranges::count_if(op.arguments, &Halide::Argument::is_scalar));
+  Schedule schedule =
+      target.schedule({element, parameters, op.has_input("dy"), is_general, writes_bytes});
   if (element == Element::byte) schedule = {std::max(schedule.vector, lanes)};
   if (kernel.op->kind == OpKind::grouping) return {kSmallestGroup};
   if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};

@@ -34,6 +34,7 @@ Halide::Type storage_type(Element element);
   X(lookup)         /* byte a of the 256 that are the kernel's parameters */                       \
   X(shared_maximum) /* the largest a among the GPU threads that share a row; on a CPU, a */        \
   X(reloaded)       /* the constant a, kept out of registers between uses; only passes add it */   \
+  X(parameter)      /* likewise the kernel's parameter number a */                                  \
   /* A vector of stored elements to f32 and back. A target may reorder the lanes on the way in, */ \
   /* as long as it does so alike for every type and undoes it on the way out. */                   \
   X(widen_f32) X(widen_f16) X(widen_bf16) X(narrow_f32) X(narrow_f16) X(narrow_bf16)               \

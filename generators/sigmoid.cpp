@@ -37,8 +37,8 @@ Element for_derivative(Element accuracy) {
 // At beta 0 an infinite x would make t NaN, where the sigmoid is 1/2.
 Expr finite_at_zero_beta(const Logit &logit) {
   if (is_const(logit.beta)) return logit.x;
-  const Expr bound = select(0.0F < abs(logit.beta), Halide::Float(32).max(), FLT_MAX);
-  return select(logit.ordinary, logit.x, within(logit.x, bound));
+  const Expr finite = at_most(at_least(logit.x, -FLT_MAX), FLT_MAX);
+  return select(logit.ordinary || 0.0F < abs(logit.beta), logit.x, finite);
 }
 
 }  // namespace
@@ -69,8 +69,8 @@ Expr Regime::value(const Exponential &e) const { return select(extreme, 0.0F, e.
 Expr Regime::plus_one(const Exponential &e) const { return select(extreme, 1.0F, e.plus_one()); }
 
 Expr Regime::derivative(const Expr &value) const {
-  const Expr is_nan = magnitude_bits(Halide::Float(32).max()) < magnitude_bits(numerator);
-  return select(extreme && is_nan, numerator, vanished, signed_zero(-1.0F), restored(value));
+  return select(extreme && is_nan(numerator), numerator, vanished, signed_zero(-1.0F),
+                restored(value));
 }
 
 Expr swish(const Logit &logit, Element accuracy, const Method &method) {
@@ -107,7 +107,7 @@ Slopes::Slopes(const Logit &logit, Element accuracy, const Method &method)
 Expr Slopes::swish() const { return regime_.restored(regime_.numerator * reciprocal_); }
 
 Expr Slopes::of_x() const {
-  const Expr t = beta_ * regime_.x;
+  const Expr t = select(regime_.extreme, 0.0F, beta_ * regime_.x);
   Expr slope = (is_rough_ ? mul_add : fma)(t * reciprocal_, complement_, reciprocal_);
   if (is_careful_) {
     // Where s is small, t * (1 - s) rounds only once as beta * x - t * s.

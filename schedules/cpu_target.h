@@ -22,6 +22,7 @@ struct Extension {
 // What a target may look at to choose a schedule.
 struct KernelKind {
   Element element;
+  int parameters;
   bool is_derivative;
   // It has clamps, a beta for each element or interleaved inputs, which all take registers.
   bool is_general;

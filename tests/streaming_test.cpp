@@ -41,6 +41,15 @@ void note_writer(int /*signal*/, siginfo_t * /*info*/, void *context) {
 
 class Streaming : public BackendTest {
  protected:
+  // A tuning may have found that some kernel is faster without streaming.
+  void SetUp() override {
+    BackendTest::SetUp();
+    const std::string untuned = std::get<0>(GetParam()) + "-untuned";
+    if (backend != nullptr &&
+        sluice_context_set_target(backend->context(), untuned.c_str()) != SLUICE_OK)
+      GTEST_SKIP() << "this build has a default tuning in place of the untuned kernels";
+  }
+
   void set_threshold(size_t bytes) {
     ASSERT_EQ(sluice_context_set_streaming_threshold(backend->context(), bytes), SLUICE_OK);
   }

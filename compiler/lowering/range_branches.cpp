@@ -16,6 +16,12 @@ Tile sparing_registers(Tile tile, const Branching &how) {
   };
   for (const Expr &constant : tile.find(is_constant))
     tile = tile.replace(constant, primitive(Primitive::reloaded, constant.type(), {constant}));
+  const int lanes = tile.lanes();
+  for (int index = 0; const std::string &name : how.parameters) {
+    tile = tile.replace(
+        Broadcast::make(Variable::make(Float(32), name), lanes),
+        primitive(Primitive::parameter, Float(32, lanes), {Broadcast::make(index++, lanes)}));
+  }
   return tile;
 }
 
@@ -60,7 +66,9 @@ Stmt branch_on_range(const Stmt &scheduled, const Tile &whole, const Branching &
   if (whole.lanes() == 1 || whole.is_masked() || whole.uses_of(Primitive::all_below).empty())
     return relying_on(std::nullopt);
   Stmt unusual = with_range_guards(whole).in_steps(how.guarded_lanes, code);
-  if (how.extreme_lanes != 0) {
+  // A tile is that narrow only for an op that is short of registers even without a third branch.
+  const bool is_cramped = how.spares_registers && whole.lanes() <= how.guarded_lanes;
+  if (how.extreme_lanes != 0 && !is_cramped) {
     unusual = branch(whole, Primitive::all_above, how,
                      assuming(whole, Primitive::all_above).in_steps(how.extreme_lanes), unusual);
   }

@@ -16,12 +16,23 @@ Expr reloaded(Bridge &bridge, const Expr &constant) {
                       {constant});
 }
 
+Expr reloaded_parameter(Bridge &bridge, const Expr &index) {
+  using namespace Halide::Internal;
+  const Expr value =
+      bridge.call(Halide::Float(32),
+                  "%at = getelementptr float, ptr %a, i32 %b\n  %r = load volatile float, ptr %at",
+                  {Variable::make(Halide::Handle(), "parameters"),
+                   static_cast<int>(as_const_int(index).value_or(0))});
+  return Broadcast::make(value, index.type().lanes());
+}
+
 // fmla overwrites its addend, so a constant one has to be copied first. Loading it anew leaves that
 // to the idle load pipes and frees its register. 1 is an immediate, which suits narrow cores
 // better.
 Expr select_loaded_constants(Bridge &bridge, Primitive which, const Exprs &args) {
   using namespace Halide::Internal;
   if (which == Primitive::reloaded) return reloaded(bridge, args[0]);
+  if (which == Primitive::parameter) return reloaded_parameter(bridge, args[0]);
   if (which != Primitive::fma && which != Primitive::mul_add) return {};
   if (args[2].type().is_scalar() || !is_const(args[2]) || is_const_one(args[2])) return {};
   return select_fused(bridge, which, {args[0], args[1], reloaded(bridge, args[2])});
@@ -106,8 +117,12 @@ Expr select_neon(Bridge &bridge, Primitive which, const Exprs &args) {
 
 // As wide as the registers allow.
 Schedule schedule(const KernelKind &kernel) {
-  return {.vector = 16 / (kernel.is_derivative ? 2 : 1) /
-                    (kernel.is_general || kernel.writes_bytes ? 2 : 1)};
+  const bool has_beta = kernel.is_derivative && kernel.parameters > 0;
+  const int halvings =
+      int{kernel.is_derivative} + int{kernel.is_general || has_beta} + int{kernel.writes_bytes};
+  if (kernel.element != Element::f32) return {.vector = std::max(16 >> halvings, kLanes)};
+  // The table takes five of them.
+  return halvings == 0 ? Schedule{.vector = 8, .unroll = 2} : Schedule{.vector = kLanes};
 }
 
 CpuTarget describe() {
