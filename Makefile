@@ -36,7 +36,7 @@ compile_cross = cmake --build "$(cross)" --target
 
 .PHONY: all generator library release wheel train plot clean with-tests test exhaustive test-sanitized \
   test-avx512 test-make test-release test-tuning test-python lint with-benchmarks bench tune bundle bundle-arm tune-bundle \
-  tune-bundle-arm cross cross-with-tests test-emulated model
+  tune-bundle-arm cross cross-with-tests test-emulated model model-cuda model-neon
 .NOTPARALLEL:
 
 all: library
@@ -187,10 +187,13 @@ define pack
 	@du -h "$(build)/$(2).tar.gz"
 endef
 
+comma := ,
 define pack_tests
 	cmake --build "$(1)" --target bundled
 	$(compile) sluice_digest
-	$(call pack,$(1),$(2),bundle,"$(build)/tests/sluice_digest" avx2 >"$(staging)/$(2)/reference-digest.txt")
+	$(call tune_in,$(1),--build-only --targets cuda$(comma)opencl)
+	$(call pack,$(1),$(2),bundle,"$(build)/tests/sluice_digest" avx2 >"$(staging)/$(2)/reference-digest.txt" && \
+	  cmake --install "$(1)" --component tuning --strip --prefix "$(staging)/$(2)/tuning" >/dev/null)
 endef
 
 bundle: with-benchmarks
@@ -239,7 +242,12 @@ test-emulated: with-tests cross-with-tests
 	qemu-aarch64 -L /usr/aarch64-linux-gnu "$(cross)/tests/sluice_digest" neon | diff -s - "$(cross)/avx2-digest.txt"
 	tests/emulated_x86.sh "$(build)"
 
-model: cross
+model: model-neon model-cuda
+
+model-cuda: with-tests
+	$(compile) cuda_model
+
+model-neon: cross
 	$(require) clang-22 llvm-22
 	clang++-22 --target=aarch64-linux-gnu -O3 -S bench/neon/baseline.cpp -o "$(cross)/baseline.s"
 	python -m bench.neon.model --mca llvm-mca-22 "$(cross)/baseline.s" "$(cross)"/kernels/*_neon.s

@@ -1,5 +1,5 @@
 # Two components to run on a machine that has no toolchain: `bundle`, the tests and the benchmark, and
-# `tuning`, the tuner with the candidates that have been built.
+# `tuning`, the tuner with the candidates that have been built. A bundle of tests holds both.
 set(bundled sluice_tests sluice_exhaustive sluice_digest sluice_harness sluice_bench)
 add_custom_target(bundled DEPENDS ${bundled})
 set_target_properties(${bundled} sluice_probe PROPERTIES INSTALL_RPATH "$ORIGIN")

@@ -1,25 +1,17 @@
-// What the GPU targets share: their kernel table and the mapping of loops to threads.
+// What the GPU targets share: which kernels an op has, and the runtime's table of them.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "compiler/lowering/tile.h"
+#include "compiler/lowering/instructions.h"
 #include "compiler/pipeline.h"
 #include "runtime/kernel.h"
+#include "schedules/gpu_loops.h"
 #include "schedules/schedule.h"
 
 namespace sluice {
-
-struct ThreadSchedule {
-  int elements;       // that one thread computes
-  int spacing;        // between them, in columns; neighbouring threads fill the gaps
-  int block_threads;  // the runtime shapes a block to fit the rows
-  int alignment;      // in bytes, that each row must start on
-
-  bool operator==(const ThreadSchedule &) const = default;
-};
 
 struct DeviceKernelSpec {
   const OpEntry *op;
@@ -31,10 +23,19 @@ struct DeviceKernelSpec {
 
 struct DeviceTarget {
   std::string name;
-  std::vector<DeviceVariant> variants;
-  std::function<ThreadSchedule(Element, DeviceVariant)> threads;
+  Halide::Target halide;  // that its threads are lowered for
+  bool runs_on_cpus;
+  bool branches_on_range;  // otherwise every value goes through the range guards
+  std::function<Method(Element)> method;
+  std::function<std::vector<Selector>(Element)> selectors;
+  std::function<ThreadSchedule(OpKind, Element, DeviceVariant)> threads;
   // Writes the kernels of one op to files that start with `stem`.
-  std::function<void(const std::vector<DeviceKernelSpec> &, const std::string &stem)> compile;
+  void (*write)(const DeviceTarget &, const std::vector<DeviceKernelSpec> &,
+                const std::string &stem);
+
+  void compile(const std::vector<DeviceKernelSpec> &kernels, const std::string &stem) const {
+    write(*this, kernels, stem);
+  }
 };
 
 std::vector<DeviceTarget> &device_targets();
@@ -48,6 +49,10 @@ struct RegisterDeviceTarget {
 // A dense kernel with this schedule.
 ThreadSchedule wide_threads(Element element, const Schedule &schedule);
 
+bool is_in_layout(DeviceVariant variant);
+// Whether a thread loops over its share of the call, rather than taking one tile.
+bool takes_turns(const DeviceKernelSpec &kernel);
+
 // Null for a variant that is not tuned.
 const char *size_class_of(DeviceVariant variant);
 
@@ -56,11 +61,5 @@ std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const O
 
 // C++ source for the runtime's table of every op on one target.
 std::string device_table_source(const DeviceTarget &target, const Winners &winners);
-
-// The work of the thread at (`thread_x`, `thread_y`). `whole_tile` gives the code for a thread
-// whose elements are all inside the row.
-Halide::Internal::LoweredFunc lower_thread(const DeviceKernelSpec &kernel,
-                                           const Halide::Target &target, const Method &method,
-                                           const TileCode &whole_tile);
 
 }  // namespace sluice

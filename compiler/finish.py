@@ -6,6 +6,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
+FP8_ARCHITECTURE = 89  # as in runtime/kernel.h; its conversions need PTX 8.1
+
 
 def module_flag(text: str, name: str) -> str:
     (value,) = re.findall(rf'!"{name}", !"([^"]*)"', text)
@@ -17,10 +19,10 @@ def is_entry(function: llvm.ValueRef) -> bool:
     return bool(is_candidate) or " ptx_kernel " in str(function)
 
 
-def optimised(text: str, stem: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+def optimised(text: str, bridged: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     # Halide tells LLVM that no two buffers alias, but an output may be one of the inputs.
     module = llvm.parse_assembly(re.sub(r", !tbaa !\d+", "", text))
-    bridge = llvm.parse_assembly(Path(f"{stem}.bridge.ll").read_text())
+    bridge = llvm.parse_assembly(bridged)
     for part in (module, bridge):
         part.triple = machine.triple
         part.data_layout = str(machine.target_data)
@@ -62,7 +64,7 @@ def write_object(stem: str, with_assembly: bool) -> None:
         reloc="pic",
         codemodel="default",
     )
-    module = optimised(text, stem, machine)
+    module = optimised(text, Path(f"{stem}.bridge.ll").read_text(), machine)
     if with_assembly:
         Path(f"{stem}.s").write_text(machine.emit_assembly(module.clone()))
     Path(f"{stem}.o").write_bytes(machine.emit_object(module))
@@ -70,10 +72,24 @@ def write_object(stem: str, with_assembly: bool) -> None:
 
 def write_ptx(stem: str, architecture: str) -> None:
     text = re.sub(r'"(target|tune)-(cpu|features)"(="[^"]*")?', "", Path(f"{stem}.ll").read_text())
-    machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(
-        cpu=architecture, opt=3, codemodel="default"
-    )
-    Path(f"{stem}.ptx").write_text(machine.emit_assembly(optimised(text, stem, machine)))
+    bridged = Path(f"{stem}.bridge.ll").read_text()
+
+    def ptx(number: int) -> str:
+        machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(
+            cpu=f"sm_{number}",
+            features="+ptx81" if FP8_ARCHITECTURE <= number <= 90 else "",
+            opt=3,
+            codemodel="default",
+        )
+        module = optimised(text, bridged.replace("SLUICE_SM", str(number)), machine)
+        return str(machine.emit_assembly(module))
+
+    oldest = int(architecture.removeprefix("sm_"))
+    Path(f"{stem}.ptx").write_text(ptx(oldest))
+    with_fp8 = Path(f"{stem}.fp8.ptx")
+    with_fp8.unlink(missing_ok=True)
+    if "SLUICE_SM" in bridged and oldest < FP8_ARCHITECTURE:
+        with_fp8.write_text(ptx(FP8_ARCHITECTURE))
 
 
 def main() -> None:

@@ -104,7 +104,7 @@ void print_untuned(const Target &platform, const OpEntry &op, const std::string 
   std::cout << kStreamingThreshold << "\n";
   if (const DeviceTarget *device = find_device(name)) {
     for (const DeviceKernelSpec &kernel : device_kernels(*device, op, {})) {
-      if (kernel.variant == kStrided) continue;
+      if (size_class_of(kernel.variant) == nullptr) continue;
       std::cout << kernel.type.name << " " << size_class_of(kernel.variant) << " "
                 << Schedule{.vector = kernel.threads.elements,
                             .block = kernel.threads.block_threads}

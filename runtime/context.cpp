@@ -54,6 +54,14 @@ sluice_status sluice_context_set_parallel_for(sluice_context *context, int threa
   return SLUICE_OK;
 }
 
+sluice_status sluice_context_prepare(const sluice_context *context) {
+  sluice_status status = SLUICE_OK;
+  if (context == nullptr || context->device == nullptr) return status;
+  for (size_t op = 0; op < sluice::kMaxDeviceOps && status == SLUICE_OK; ++op)
+    status = context->device->prepare(op);
+  return status;
+}
+
 int sluice_context_driver_error(const sluice_context *context) {
   return context == nullptr || context->device == nullptr ? 0 : context->device->last_error();
 }

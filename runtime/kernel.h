@@ -65,10 +65,14 @@ struct DeviceArguments {
   std::array<float, kMaxParameters> parameters;
 };
 
+// A wide kernel needs aligned rows. If it sums or reduces, they must be whole vectors too.
 enum DeviceVariant : uint8_t {
-  kWide,       // every column stride is 1, and rows are aligned
-  kWideLarge,  // the same, from kLargeOnDevice elements
-  kStrided,    // any strides
+  kWide,          // every column stride is 1, but any of several inputs may be broadcast
+  kWideLarge,     // the same, from kLargeOnDevice elements
+  kStrided,       // any strides
+  kWideInLayout,  // wide, in the op's other layout
+  kLongRows,      // wide, for a group that is too long for one block to hold in registers
+  kLongRowsInLayout,
   kWideOnCpu,  // OpenCL only: these take the place of the first two on a CPU
   kWideLargeOnCpu,
   kDeviceVariantCount,
@@ -76,6 +80,7 @@ enum DeviceVariant : uint8_t {
 
 inline constexpr int kWideBytes = 16;
 inline constexpr int64_t kLargeOnDevice = 1 << 20;
+inline constexpr int kFp8Architecture = 89;  // the first of NVIDIA's that converts to FP8
 
 // It is launched with one row of threads for each row, and `threads` for each `tile` columns.
 struct DeviceKernel {
@@ -86,7 +91,8 @@ struct DeviceKernel {
 };
 
 struct DeviceOp {
-  const char *source;  // PTX or OpenCL C; null for an op that only CPUs use
+  const char *source;      // PTX or OpenCL C; null for an op that only CPUs use
+  const char *fp8_source;  // PTX for kFp8Architecture, if that has instructions for the op
   std::array<std::array<DeviceKernel, kDeviceVariantCount>, kElementTypeCount> kernels;
 };
 

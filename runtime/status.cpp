@@ -29,25 +29,27 @@ const char *sluice_status_message(sluice_status status) {
              "sluice_context_set_target(); sluice_target_name() lists them";
     case SLUICE_ERROR_UNSUPPORTED_TARGET:
       return "this CPU or operating system lacks instructions that the target needs";
-    case SLUICE_ERROR_OUT_OF_MEMORY: return "there is not enough memory to create the context";
+    case SLUICE_ERROR_OUT_OF_MEMORY:
+      return "there is not enough memory to create the context or load its kernels";
     case SLUICE_ERROR_NO_CUDA_DRIVER:
-      return "the NVIDIA driver (libcuda.so.1) is not installed, or it finds no GPU";
+      return "the NVIDIA driver (libcuda.so.1) is not installed, or it finds no GPU; "
+             "sluice_driver_failure() says which";
     case SLUICE_ERROR_NO_OPENCL_DRIVER:
-      return "OpenCL 1.2 or later (libOpenCL.so.1) is not installed";
+      return "OpenCL 1.2 or later (libOpenCL.so.1 or libOpenCL.so) is not installed";
     case SLUICE_ERROR_NO_CUDA_CONTEXT:
       return "the CUDA context is not valid, or none was given and this thread has none; "
              "cudaSetDevice() makes one current";
     case SLUICE_ERROR_INVALID_QUEUE:
       return "the OpenCL queue is not valid, belongs to another context or runs out of order";
     case SLUICE_ERROR_KERNEL_BUILD:
-      return "the driver could not compile the kernels; the device or its driver may be too old";
+      return "the driver could not compile the kernels; sluice_driver_failure() gives its log";
     case SLUICE_ERROR_INVALID_BUFFER:
       return "a view's data is not a buffer of this OpenCL context, or its flags forbid the access";
     case SLUICE_ERROR_OUT_OF_BOUNDS: return "a view reaches past the end of its buffer";
     case SLUICE_ERROR_MISALIGNED: return "a device pointer is not a multiple of the element size";
     case SLUICE_ERROR_WRONG_BACKEND: return "the setting belongs to another kind of context";
     case SLUICE_ERROR_DRIVER:
-      return "the driver refused the launch; sluice_context_driver_error() gives its code";
+      return "a call to the driver failed; sluice_driver_failure() gives the call and its code";
     case SLUICE_ERROR_BETA_TENSOR:
       return "a tensor of betas must be f32, and 1 x 1, 1 x cols, or C x 1 with C dividing the "
              "rows";
@@ -63,9 +65,15 @@ const char *sluice_status_message(sluice_status status) {
       return "a group must be 32, 64 or 128 columns, or SLUICE_WHOLE_ROW";
     case SLUICE_ERROR_SCALES_TENSOR:
       return "the scales must be f32, with the input's rows and a column for each group, the last "
-             "of which may be short";
+             "of which may be short; a given scale must be f32 and 1 x 1";
     case SLUICE_ERROR_GROUP_TOO_WIDE:
       return "on a GPU, the elements that share a scale must span fewer than 2^29";
+    case SLUICE_ERROR_DRIVER_MISMATCH:
+      return "the NVIDIA driver's library does not match its kernel module or this GPU, as after "
+             "an update without a reboot";
+    case SLUICE_ERROR_NO_COMPILER:
+      return "the driver's compiler is missing or disabled; CUDA needs "
+             "libnvidia-ptxjitcompiler.so.1, and no CUDA_DISABLE_PTX_JIT";
   }
   return "not a Sluice status";
 }

@@ -29,10 +29,10 @@ CudaGpu::CudaGpu(int ordinal) {
   cu("cuDevicePrimaryCtxRetain", &cuda, device);
   make_current();
   cu("cuStreamCreate", &stream, /*non-blocking*/ 1U);
-  sluice_ = create_context();
+  sluice_ = create_lazy_context();
 }
 
-Context CudaGpu::create_context() const {
+Context CudaGpu::create_lazy_context() const {
   sluice_context *created = nullptr;
   check(sluice_cuda_context_create(cuda, stream, &created));
   return Context(created);

@@ -22,7 +22,7 @@ class CudaGpu : public Gpu {
 
   [[nodiscard]] std::string description() const override { return name_; }
   [[nodiscard]] sluice_context *context() const override { return sluice_.get(); }
-  [[nodiscard]] Context create_context() const final;
+  [[nodiscard]] Context create_lazy_context() const final;
   Memory allocate(size_t bytes) override;
   void upload(void *to, const void *from, size_t bytes) override;
   void download(void *to, const void *from, size_t bytes) override;

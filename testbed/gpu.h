@@ -16,7 +16,13 @@ class Gpu {
 
   [[nodiscard]] virtual std::string description() const = 0;
   [[nodiscard]] virtual sluice_context *context() const = 0;
-  [[nodiscard]] virtual Context create_context() const = 0;  // another, on the same stream or queue
+  // Another, on the same stream or queue, with every kernel compiled.
+  [[nodiscard]] Context create_context() const {
+    Context created = create_lazy_context();
+    check(sluice_context_prepare(created.get()));
+    return created;
+  }
+  [[nodiscard]] virtual Context create_lazy_context() const = 0;
   virtual Memory allocate(size_t bytes) = 0;
   // These three wait for all that came before.
   virtual void upload(void *to, const void *from, size_t bytes) = 0;

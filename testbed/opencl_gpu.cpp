@@ -27,10 +27,10 @@ OpenClGpu::OpenClGpu() {
   }
   opencl = CL(clCreateContext)(nullptr, 1, &device, nullptr, nullptr, nullptr);
   queue = CL(clCreateCommandQueue)(opencl, device, 0, nullptr);
-  sluice_ = create_context();
+  sluice_ = create_lazy_context();
 }
 
-Context OpenClGpu::create_context() const {
+Context OpenClGpu::create_lazy_context() const {
   sluice_context *created = nullptr;
   check(sluice_opencl_context_create(opencl, queue, &created));
   return Context(created);

@@ -24,7 +24,7 @@ class OpenClGpu : public Gpu {
 
   [[nodiscard]] std::string description() const override;
   [[nodiscard]] sluice_context *context() const override { return sluice_.get(); }
-  [[nodiscard]] Context create_context() const final;
+  [[nodiscard]] Context create_lazy_context() const final;
   Memory allocate(size_t bytes) override { return allocate(bytes, CL_MEM_READ_WRITE); }
   Memory allocate(size_t bytes, cl_mem_flags flags) const;
   static Memory own(cl_mem buffer);

@@ -14,7 +14,7 @@ constexpr float kSiluOfOne = 0.7310585786F;
 
 TEST(Status, EachHasItsOwnMessage) {
   std::set<std::string> messages;
-  for (int status = SLUICE_OK; status <= SLUICE_ERROR_GROUP_TOO_WIDE; ++status) {
+  for (int status = SLUICE_OK; status <= SLUICE_ERROR_NO_COMPILER; ++status) {
     EXPECT_TRUE(messages.insert(sluice_status_message(static_cast<sluice_status>(status))).second);
   }
   EXPECT_FALSE(messages.contains("not a Sluice status"));

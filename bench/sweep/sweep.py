@@ -14,7 +14,7 @@ from results import HEADLINE_OPS, STANDARD_SHAPES, TYPES, Cell, Run, least_leads
 TARGETS = ("cuda", "avx512", "avx2", "neon", "baseline", "opencl")
 PEERS = {
     "cpu": ("pytorch", "torch_compile", "onednn", "onnxruntime", "ggml"),
-    "cuda": ("pytorch_python", "torch_compile"),
+    "cuda": ("pytorch_python", "torch_compile", "vllm", "flashinfer", "liger"),
     "opencl": (),
 }
 # Holds the peers to the instructions that a target of ours may use.

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from foreign import Peer, UnsupportedError, Workload
 
 # Each module of peers, and the package that it needs.
-MODULES = {"torch_peers": "torch", "onnx_peer": "onnxruntime"}
+MODULES = {"torch_peers": "torch", "engine_peers": "torch", "onnx_peer": "onnxruntime"}
 
 callbacks: list[object] = []  # the harness holds pointers to these
 

@@ -24,6 +24,20 @@ inline Halide::Internal::Stmt with_local(const std::string &name, const Halide::
                         Block::make(body, Free::make(name)));
 }
 
+// The whole of such an array, as one value.
+inline Halide::Expr all_lanes(int lanes) {
+  return lanes == 1 ? Halide::Expr(0) : Halide::Internal::Ramp::make(0, 1, lanes);
+}
+inline Halide::Expr load_local(const std::string &name, const Halide::Type &type) {
+  using namespace Halide::Internal;
+  return Load::make(type, name, all_lanes(type.lanes()), {}, {}, const_true(type.lanes()), {});
+}
+inline Halide::Internal::Stmt store_local(const std::string &name, const Halide::Expr &value) {
+  using namespace Halide::Internal;
+  const int lanes = value.type().lanes();
+  return Store::make(name, value, all_lanes(lanes), {}, const_true(lanes), {});
+}
+
 // Returns what a pass made of `body`. If that is unchanged, the pass no longer recognises what
 // Halide produces, and the kernel would silently be slow or wrong.
 inline Halide::Internal::Stmt changed_by(const std::string &pass,

@@ -5,12 +5,16 @@
 namespace sluice {
 namespace {
 
-constexpr int64_t kBusyThreads = 1 << 18;  // enough to fill the largest GPUs
+// A thread here is one partial sum. A wide kernel keeps up to kLanes of them in each real one.
+constexpr int64_t kLanes = 8;
+constexpr int64_t kBusyThreads = 1 << 20;  // enough to fill the largest GPUs
 constexpr int64_t kFanIn = 128;            // partial sums that a thread adds in a later launch
 
 // Neighbouring threads share a row even where there are rows enough, so that their loads coalesce.
 int64_t threads_along_a_row(int64_t rows, int64_t cols) {
-  return std::min(cols, std::max(kBusyThreads / rows, std::clamp<int64_t>(cols / 8, 1, 32)));
+  const int64_t threads =
+      std::min(cols, std::max(kBusyThreads / rows, std::clamp<int64_t>(cols / 8, 1, 32)));
+  return cols % kLanes == 0 ? divide_up(threads, kLanes) * kLanes : threads;
 }
 
 int64_t threads_down_a_column(int64_t rows, int64_t across) {
@@ -65,8 +69,11 @@ sluice_status sum_channels_on_device(Device &device, const Op &op, Call call, De
   };
   // Nothing is launched until all is known to be usable.
   for (int i = 0; i <= kWorkspace; ++i) {
-    if (call.operands[i].address % call.sizes[i] != 0) return SLUICE_ERROR_MISALIGNED;
+    if (((call.operands[i].address | device.skew(given.handles[i])) & (call.sizes[i] - 1)) != 0)
+      return SLUICE_ERROR_MISALIGNED;
   }
+  if (const sluice_status status = device.prepare(ops::sum.index); status != SLUICE_OK)
+    return status;
 
   // Without elements, dbeta is a sum of no rows, which reads nothing.
   const bool is_empty = call.rows == 0;
@@ -82,7 +89,7 @@ sluice_status sum_channels_on_device(Device &device, const Op &op, Call call, De
   while (true) {
     unused += partials.count * channels.count * sizeof(float);
     const bool is_last = partials.count <= kFanIn;
-    const int64_t threads = is_last ? 1 : divide_up(partials.count, kFanIn);
+    const int64_t threads = is_last ? 1 : std::min(divide_up(partials.count, kFanIn), kMaxBlocks);
     const Operand total = is_last
                               ? Operand{dbeta.address, 0, dbeta.row_stride + dbeta.col_stride, 0}
                               : Operand{unused, channels.count, 1, 0};

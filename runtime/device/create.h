@@ -4,26 +4,37 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <initializer_list>
 #include <new>
 
 #include "runtime/context.h"
 #include "runtime/device/device.h"
+#include "runtime/device/failure.h"
 
 namespace sluice {
 
 // A driver's shared library. It is never closed: drivers run threads of their own.
 class DriverLibrary {
  public:
-  explicit DriverLibrary(const char *name) : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {}
+  // Takes the first name that loads.
+  explicit DriverLibrary(std::initializer_list<const char *> names) {
+    for (const char *name : names) {
+      handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+      if (handle_ != nullptr) return;
+      if (name == *names.begin()) record_failure("dlopen", dlerror(), 0);
+    }
+  }
 
   template <typename Function>
   bool find(const char *name, Function *&function) const {
-    function = handle_ == nullptr ? nullptr : reinterpret_cast<Function *>(dlsym(handle_, name));
+    if (handle_ == nullptr) return false;
+    function = reinterpret_cast<Function *>(dlsym(handle_, name));
+    if (function == nullptr) record_failure("dlsym", dlerror(), 0);
     return function != nullptr;
   }
 
  private:
-  void *handle_;
+  void *handle_ = nullptr;
 };
 
 // Makes a context that owns a Backend, opened with `args`.

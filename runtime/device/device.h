@@ -10,6 +10,7 @@
 namespace sluice {
 
 inline constexpr size_t kMaxDeviceOps = kOpCount;
+inline constexpr int64_t kMaxBlocks = 65535;  // CUDA's limit, in y and in z
 
 // Generated, each into its back end's archive; by Op::index.
 namespace device_ops {
@@ -31,6 +32,10 @@ class Device {
     memory.placements[index] = {reinterpret_cast<uintptr_t>(memory.handles[index]), UINTPTR_MAX};
     return SLUICE_OK;
   }
+  // The address of host memory that a buffer is made from, which may be aligned to anything; or 0.
+  [[nodiscard]] virtual uintptr_t skew(const void * /*handle*/) const { return 0; }
+  // Compiles an op, by its index, unless that has been done. run() does so too.
+  virtual sluice_status prepare(size_t /*op*/) { return SLUICE_ERROR_DRIVER; }
   virtual sluice_status run(const Op &, const Call &, const DeviceMemory &) {
     return SLUICE_ERROR_DRIVER;
   }
@@ -39,12 +44,7 @@ class Device {
   [[nodiscard]] int last_error() const { return last_error_.load(std::memory_order_relaxed); }
 
  protected:
-  // The status for a driver's result, which is 0 on success.
-  sluice_status checked(int result) {
-    if (result == 0) return SLUICE_OK;
-    last_error_.store(result, std::memory_order_relaxed);
-    return SLUICE_ERROR_DRIVER;
-  }
+  void keep_error(int result) { last_error_.store(result, std::memory_order_relaxed); }
 
  private:
   std::atomic<int> last_error_ = 0;

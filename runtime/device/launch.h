@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/call.h"
-#include "runtime/op.h"
+#include "runtime/device/variants.h"
 
 namespace sluice {
 
@@ -16,19 +15,20 @@ struct Launch {
   std::array<uint32_t, 2> threads;  // of a block
 };
 
-using DeviceVariants = std::array<DeviceKernel, kDeviceVariantCount>;
-
 class LaunchPlan {
  public:
-  LaunchPlan(const Op &op, const DeviceVariants &kernels, const Call &call)
+  // Without `may_be_wide`, the addresses say nothing of how the memory is aligned.
+  LaunchPlan(const Op &op, const DeviceVariants &kernels, const Call &call,
+             const DeviceMemory &memory, bool may_be_wide = true)
       : call_(call),
         sums_(op.sums_last_output ? call.partial_sums : PartialSums{}),
         is_sum_(op.sums_last_output),
         reduces_rows_(op.reduces_rows),
-        variant_(variant_for(kernels)),
+        variant_(may_be_wide ? choose_variant(op, kernels, call, memory) : kStrided),
         kernel_(kernels[variant_]) {
-    // One row of a block shares each row of the call, with a few columns for each thread.
-    if (reduces_rows_) sums_.col_threads = block_shape(divide_up(call.cols, 4), call.rows)[0];
+    // Each lane of a wide kernel keeps the partial sum that a strided kernel's thread would.
+    if (is_sum_) sums_.col_threads /= kernel_.tile;
+    if (reduces_rows_) sums_.col_threads = threads_in_a_group();
   }
 
   // Calls `submit(launch)` until one fails.
@@ -66,20 +66,11 @@ class LaunchPlan {
   }
 
  private:
-  static constexpr int64_t kMaxBlocks = 65535;  // CUDA's limit, in y and in z
-
-  [[nodiscard]] DeviceVariant variant_for(const DeviceVariants &kernels) const {
-    const DeviceVariant wide = call_.elements() < kLargeOnDevice ? kWide : kWideLarge;
-    return kernels[wide].name != nullptr && is_wide(kernels[wide].alignment) ? wide : kStrided;
-  }
-
-  [[nodiscard]] bool is_wide(uint64_t alignment) const {
-    for (int i = 0; i < call_.operand_count; ++i) {
-      const auto &[address, row_stride, col_stride, batch_stride] = call_.operands[i];
-      const uint64_t steps = ((call_.rows == 1 ? 0 : row_stride) | batch_stride) * call_.sizes[i];
-      if (col_stride != 1 || ((address | steps) & (alignment - 1)) != 0) return false;
-    }
-    return true;
+  // A power of two, and one row of a block.
+  [[nodiscard]] int64_t threads_in_a_group() const {
+    if (variant_ == kStrided) return width_for(divide_up(call_.cols, 4), call_.rows);
+    const auto vectors = static_cast<uint64_t>(call_.cols / kernel_.tile);
+    return static_cast<int64_t>(std::min<uint64_t>(std::bit_ceil(vectors), kernel_.block_threads));
   }
 
   // How many steps of `stride` keep an index within its share of the limit: `count`, or else a
@@ -99,11 +90,15 @@ class LaunchPlan {
   }
 
   // Short rows share a block. There are few shapes, because some drivers compile a kernel for each.
-  [[nodiscard]] std::array<uint32_t, 2> block_shape(int64_t across, int64_t down) const {
-    const auto size = static_cast<uint32_t>(kernel_.block_threads);
-    uint32_t width = size;
+  [[nodiscard]] int64_t width_for(int64_t across, int64_t down) const {
+    int64_t width = kernel_.block_threads;
     while (down > 1 && width >= 16 && across <= width / 2) width /= 4;
-    return {width, size / width};
+    return width;
+  }
+
+  [[nodiscard]] std::array<uint32_t, 2> block_shape(int64_t across, int64_t down) const {
+    const auto width = static_cast<uint32_t>(reduces_rows_ ? across : width_for(across, down));
+    return {width, kernel_.block_threads / width};
   }
 
   void aim(Launch &launch, int64_t batch, const Region &region) const {

@@ -1,5 +1,7 @@
 #include <pthread.h>
 
+#include <cstdlib>
+
 #include "runtime/device/launch.h"
 #include "runtime/opencl/driver.h"
 
@@ -33,10 +35,26 @@ class OpenCl final : public Device {
     uint64_t type = 0;
     is_cpu_ =
         query(cl_.device_info, device_, Cl::kDeviceType, type) && (type & Cl::kCpuDevice) != 0;
-    for (size_t op = 0; op < device_ops::opencl.size(); ++op) {
-      if (!build(device_ops::opencl[op], built_[op])) return SLUICE_ERROR_KERNEL_BUILD;
-    }
-    return SLUICE_OK;
+    uint64_t floats = 0;
+    has_fma_ = query(cl_.device_info, device_, Cl::kDeviceFloatConfig, floats) &&
+               (floats & Cl::kHasFma) != 0;
+    uint32_t has_compiler = 1;
+    query(cl_.device_info, device_, Cl::kDeviceHasCompiler, has_compiler);
+    return checked("CL_DEVICE_COMPILER_AVAILABLE", has_compiler == 0 ? Cl::kNoCompiler : 0);
+  }
+
+  sluice_status prepare(size_t op) override {
+    if (op >= device_ops::opencl.size()) return SLUICE_OK;
+    pthread_mutex_lock(&mutex_);
+    const sluice_status status = build(device_ops::opencl[op], built_[op]);
+    pthread_mutex_unlock(&mutex_);
+    return status;
+  }
+
+  [[nodiscard]] uintptr_t skew(const void *buffer) const override {
+    void *host = nullptr;
+    if (buffer != nullptr) query(cl_.memory_info, buffer, Cl::kMemHostPointer, host);
+    return reinterpret_cast<uintptr_t>(host);
   }
 
   [[nodiscard]] const char *name() const override { return "opencl"; }
@@ -66,25 +84,35 @@ class OpenCl final : public Device {
   }
 
   sluice_status run(const Op &op, const Call &call, const DeviceMemory &memory) override {
+    bool is_aligned = true;
+    for (int i = 0; i < call.operand_count; ++i) {
+      const uintptr_t host = skew(memory.handles[i]);
+      if (host % call.sizes[i] != 0) return SLUICE_ERROR_MISALIGNED;
+      is_aligned = is_aligned && host % kWideBytes == 0;
+    }
+    if (const sluice_status status = prepare(op.index); status != SLUICE_OK) return status;
     const BuiltOp &built = built_[op.index];
     // A kernel object holds its arguments, so only one thread can use it at a time.
     pthread_mutex_lock(&mutex_);
-    const LaunchPlan plan(op, built.shapes[call.type_index], call);
+    const LaunchPlan plan(op, built.shapes[call.type_index], call, memory, is_aligned);
     const sluice_status status = plan.for_each([&](Launch launch) {
       void *kernel = built.kernels[call.type_index][launch.variant];
       int result = 0;
-      for (int i = 0; i < call.operand_count && result == 0; ++i) {
-        launch.arguments.operands[i].address -= memory.placements[i].begin;
-        result = cl_.set_argument(kernel, i + 1, sizeof(void *),
-                                  static_cast<const void *>(&memory.handles[i]));
+      for (int i = 0; i < built.buffers && result == 0; ++i) {
+        // The operand for a scale in memory is optional.
+        const void *buffer = i < call.operand_count ? memory.handles[i] : nullptr;
+        if (buffer != nullptr) launch.arguments.operands[i].address -= memory.placements[i].begin;
+        result =
+            cl_.set_argument(kernel, i + 1, sizeof(void *), static_cast<const void *>(&buffer));
       }
       if (result == 0)
         result = cl_.set_argument(kernel, 0, sizeof(DeviceArguments), &launch.arguments);
       const std::array<size_t, 3> local{launch.threads[0], launch.threads[1], 1};
       const std::array<size_t, 3> global{local[0] * launch.blocks[0], local[1] * launch.blocks[1],
                                          launch.blocks[2]};
-      if (result != 0) return checked(result);
-      return checked(cl_.enqueue(queue_, kernel, 3, nullptr, global.data(), local.data(), 0,
+      if (result != 0) return checked("clSetKernelArg", result);
+      return checked("clEnqueueNDRangeKernel",
+                     cl_.enqueue(queue_, kernel, 3, nullptr, global.data(), local.data(), 0,
                                  nullptr, nullptr));
     });
     pthread_mutex_unlock(&mutex_);
@@ -92,50 +120,91 @@ class OpenCl final : public Device {
   }
 
   void release() override {
-    for (const BuiltOp &op : built_) {
-      for (const auto &variants : op.kernels) {
-        for (void *kernel : variants) {
-          if (kernel != nullptr) cl_.release_kernel(kernel);
-        }
-      }
-      if (op.program != nullptr) cl_.release_program(op.program);
-    }
+    for (BuiltOp &op : built_) discard(op);
     if (queue_ != nullptr) cl_.release_queue(queue_);
   }
 
  private:
   struct BuiltOp {
-    void *program;
+    void *program;  // null until the op is built
+    int buffers;    // that each of its kernels takes
     std::array<std::array<void *, kDeviceVariantCount>, kElementTypeCount> kernels;
     decltype(DeviceOp::kernels) shapes;  // with blocks no larger than this device allows
   };
 
-  bool build(const DeviceOp &op, BuiltOp &built) const {
-    if (op.source == nullptr) return true;
-    built.program = cl_.create_program(context_, 1, &op.source, nullptr, nullptr);
-    // Some compilers print their warnings.
-    if (built.program == nullptr ||
-        cl_.build_program(built.program, 1, &device_, "-w", nullptr, nullptr) != 0) {
-      return false;
-    }
+  // Keeps the cause of a failure. Its status is `otherwise`, unless the result has one of its own.
+  sluice_status checked(const char *call, int result,
+                        sluice_status otherwise = SLUICE_ERROR_DRIVER) {
+    if (result == 0) return SLUICE_OK;
+    record_failure(call, "OpenCL error", result);
+    keep_error(result);
+    return result == Cl::kNoCompiler ? SLUICE_ERROR_NO_COMPILER : otherwise;
+  }
+
+  sluice_status checked_build(const char *call, int result) {
+    return checked(
+        call, result,
+        result == Cl::kOutOfHostMemory ? SLUICE_ERROR_OUT_OF_MEMORY : SLUICE_ERROR_KERNEL_BUILD);
+  }
+
+  sluice_status build(const DeviceOp &op, BuiltOp &built) {
+    if (op.source == nullptr || built.program != nullptr) return SLUICE_OK;
+    sluice_status status = compile(op.source, built.program);
     built.shapes = op.kernels;
     for (int type = 0; type < kElementTypeCount; ++type) {
-      if (is_cpu_) std::copy_n(&op.kernels[type][kWideOnCpu], 2, &built.shapes[type][kWide]);
-      for (const DeviceVariant variant : {kWide, kWideLarge, kStrided}) {
-        DeviceKernel &shape = built.shapes[type][variant];
-        if (shape.name == nullptr) continue;
-        void *kernel = built.kernels[type][variant] =
-            cl_.create_kernel(built.program, shape.name, nullptr);
-        size_t largest = 0;
-        if (kernel == nullptr || cl_.work_group_info(kernel, device_, Cl::kKernelWorkGroupSize,
-                                                     sizeof largest, &largest, nullptr) != 0) {
-          return false;
-        }
-        shape.block_threads =
-            static_cast<int32_t>(std::min<size_t>(shape.block_threads, std::bit_floor(largest)));
+      if (is_cpu_ && op.kernels[type][kWideOnCpu].name != nullptr)
+        std::copy_n(&op.kernels[type][kWideOnCpu], 2, &built.shapes[type][kWide]);
+      for (int variant = 0; variant < kWideOnCpu && status == SLUICE_OK; ++variant)
+        status = create_kernel(built, built.shapes[type][variant], built.kernels[type][variant]);
+    }
+    if (status != SLUICE_OK) discard(built);
+    return status;
+  }
+
+  sluice_status compile(const char *source, void *&program) {
+    int result = 0;
+    program = cl_.create_program(context_, 1, &source, nullptr, &result);
+    if (result != 0) return checked_build("clCreateProgramWithSource", result);
+    // Some compilers print their warnings.
+    const char *options = has_fma_ ? "-w" : "-w -DLACKS_FMA";
+    const sluice_status status = checked_build(
+        "clBuildProgram", cl_.build_program(program, 1, &device_, options, nullptr, nullptr));
+    if (status == SLUICE_OK) return status;
+    // OpenCL gives all of a log or none of it.
+    size_t size = 0;
+    cl_.build_info(program, device_, Cl::kBuildLog, 0, nullptr, &size);
+    auto *log = static_cast<char *>(std::calloc(size + 1, 1));
+    if (log != nullptr && cl_.build_info(program, device_, Cl::kBuildLog, size, log, nullptr) == 0)
+      record_build_log(log);
+    std::free(log);
+    return status;
+  }
+
+  sluice_status create_kernel(BuiltOp &built, DeviceKernel &shape, void *&kernel) {
+    if (shape.name == nullptr) return SLUICE_OK;
+    int result = 0;
+    kernel = cl_.create_kernel(built.program, shape.name, &result);
+    if (result != 0) return checked_build("clCreateKernel", result);
+    uint32_t arguments = 0;
+    result = cl_.kernel_info(kernel, Cl::kKernelArguments, sizeof arguments, &arguments, nullptr);
+    if (result != 0) return checked_build("clGetKernelInfo", result);
+    built.buffers = static_cast<int>(arguments) - 1;
+    size_t largest = 0;
+    result = cl_.work_group_info(kernel, device_, Cl::kKernelWorkGroupSize, sizeof largest,
+                                 &largest, nullptr);
+    shape.block_threads =
+        static_cast<int32_t>(std::min<size_t>(shape.block_threads, std::bit_floor(largest)));
+    return checked_build("clGetKernelWorkGroupInfo", result);
+  }
+
+  void discard(BuiltOp &op) const {
+    for (const auto &variants : op.kernels) {
+      for (void *kernel : variants) {
+        if (kernel != nullptr) cl_.release_kernel(kernel);
       }
     }
-    return true;
+    if (op.program != nullptr) cl_.release_program(op.program);
+    op = {};
   }
 
   const void *whole_buffer(const void *buffer) const {
@@ -146,7 +215,7 @@ class OpenCl final : public Device {
 
   Cl cl_{};
   void *context_ = nullptr, *device_ = nullptr, *queue_ = nullptr;
-  bool is_cpu_ = false;
+  bool is_cpu_ = false, has_fma_ = false;
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   std::array<BuiltOp, kMaxDeviceOps> built_{};
 };

@@ -1,4 +1,4 @@
-"""Assembles every kernel with ptxas and inspects it. Nothing is run."""
+"""Assembles every kernel for the newest GPU and inspects it; the model takes the older ones."""
 
 import argparse
 import re
@@ -20,31 +20,34 @@ def ptxas(*arguments):
 
 
 newest = max(int(number) for number in re.findall(r"'sm_(\d+)'", ptxas("--help")))
-architectures = [f"sm_{number}" for number in (80, 90, newest)]
 problems = []
 total = 0
-for path in args.files:
+for path in [each for ptx in args.files for each in ptx.parent.glob(f"{ptx.stem}.*ptx")]:
     kernels = dict(re.findall(r"\.entry (\w+)\((.*?)\n}", path.read_text(), re.DOTALL))
     assert kernels, f"{path} has no kernels"
+    oldest = int(re.search(r"\.target sm_(\d+)", path.read_text())[1])
     total += len(kernels)
     for name, code in kernels.items():
         if "_wide" in name:
             problems += [
                 f"{name} has no 128-bit {access}"
                 for access in (
-                    ("ld",) if "_static_" in name else ("ld", "st")
+                    ("ld",) if "_static_" in name or "_dynamic_" in name else ("ld", "st")
                 )  # codes are narrower
                 if not re.search(rf"{access}\.global\.(v4\.b32|v2\.b64)", code)
             ]
-        # .nc loads would be wrong in place, and only the reciprocal estimate may flush.
-        for found in re.findall(r"\.nc\b|\.local\b|\bcall\b|(?<!rcp\.approx)\.ftz", code):
+        if "_dynamic_" in name and "shfl.sync" not in code:
+            problems.append(f"{name} does not reduce by shuffles")
+        if "_fp8_" in name and ("e4m3x2" in code) != (oldest >= 89):
+            problems.append(f"{name} in {path.name} has the wrong conversion to FP8")
+        # .nc loads would be wrong in place, and only the estimates may flush.
+        for found in re.findall(r"\.nc\b|\.local\b|\bcall\b|(?<!\.approx)\.ftz", code):
             problems.append(f"{name} uses {found}")
-    for architecture in architectures:
-        report = ptxas("--verbose", f"--gpu-name={architecture}", path, "--output-file=/dev/null")
-        clean = report.count(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads")
-        if clean != len(kernels):
-            problems.append(f"{path.name} spills on {architecture}:\n{report}")
+    report = ptxas("--verbose", f"--gpu-name=sm_{newest}", path, "--output-file=/dev/null")
+    clean = report.count(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads")
+    if clean != len(kernels):
+        problems.append(f"{path.name} spills on sm_{newest}:\n{report}")
 
 if problems:
     sys.exit("\n".join(problems))
-print(f"{total} kernels assemble for {', '.join(architectures)} without spills; none was run")
+print(f"{total} kernels assemble for sm_{newest} without spills; none was run")

@@ -39,11 +39,15 @@ class Cuda : public ::testing::Test {
 TEST_F(Cuda, CallsCanBeCapturedInAGraph) {
   CudaGpu &gpu = CudaGpu::first();
   const Gpu::Memory x = filled(gpu, 64);
+  const Context context = gpu.create_lazy_context();  // so its first call compiles the op
   void *graph = nullptr;
   void *instance = nullptr;
   cu("cuStreamBeginCapture_v2", gpu.stream, /*the strictest mode*/ 0);
-  EXPECT_EQ(halve(gpu.context(), x), SLUICE_OK);
-  EXPECT_EQ(halve(gpu.context(), x), SLUICE_OK);
+  EXPECT_EQ(halve(context.get(), x), SLUICE_OK);
+  EXPECT_EQ(halve(context.get(), x), SLUICE_OK);
+  int mode = 0;
+  cu("cuThreadExchangeStreamCaptureMode", &mode);
+  EXPECT_EQ(mode, 0) << "the thread was left in another mode";
   cu("cuStreamEndCapture", gpu.stream, &graph);
   expect_all(gpu, x, 64);
   cu("cuGraphInstantiateWithFlags", &instance, graph, 0ULL);
@@ -51,6 +55,42 @@ TEST_F(Cuda, CallsCanBeCapturedInAGraph) {
     cu("cuGraphLaunch", instance, gpu.stream);
     expect_all(gpu, x, expected);
   }
+}
+
+TEST_F(Cuda, AGraphFollowsAScaleInMemory) {
+  CudaGpu &gpu = CudaGpu::first();
+  const Gpu::Memory x = filled(gpu, 64);
+  const Gpu::Memory scale = filled(gpu, 1);
+  const Gpu::Memory codes = gpu.allocate(1);
+  const sluice_input view = sluice_dense_input(x.get(), SLUICE_F32, 1, 1);
+  void *graph = nullptr;
+  void *instance = nullptr;
+  cu("cuStreamBeginCapture_v2", gpu.stream, 0);
+  EXPECT_EQ(sluice_swiglu_quantize_indirect(gpu.context(), view, view, nullptr,
+                                            sluice_dense_input(scale.get(), SLUICE_F32, 1, 1),
+                                            sluice_dense_output(codes.get(), SLUICE_I8, 1, 1)),
+            SLUICE_OK);
+  cu("cuStreamEndCapture", gpu.stream, &graph);
+  cu("cuGraphInstantiateWithFlags", &instance, graph, 0ULL);
+  for (const float value : {64.0F, 512.0F}) {
+    gpu.upload(scale.get(), &value, sizeof value);
+    cu("cuGraphLaunch", instance, gpu.stream);
+    int8_t code = 0;
+    gpu.download(&code, codes.get(), 1);
+    EXPECT_EQ(code, 64 * 64 / value);
+  }
+}
+
+TEST_F(Cuda, ThreadsMayRaceToTheFirstCall) {
+  CudaGpu &gpu = CudaGpu::first();
+  const Context context = gpu.create_lazy_context();
+  const std::array tensors{filled(gpu, 2), filled(gpu, 2), filled(gpu, 2)};
+  std::vector<std::jthread> threads;
+  threads.reserve(tensors.size());
+  for (const Gpu::Memory &x : tensors)
+    threads.emplace_back([&] { EXPECT_EQ(halve(context.get(), x), SLUICE_OK); });
+  threads.clear();
+  for (const Gpu::Memory &x : tensors) expect_all(gpu, x, 1);
 }
 
 TEST_F(Cuda, AThreadNeedsNoCurrentContextAndGainsNone) {

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "testbed/codes.h"
 #include "testbed/elements.h"
 #include "tests/cuda/ptx_program.h"
 
@@ -60,6 +61,21 @@ Action on_floats(auto function) {
   });
 }
 
+// An instruction that flushes subnormals, and is as many ULP out as the ISA allows: upwards for
+// some operands, and downwards for others. Results that the ISA lists as special cases are exact.
+Action estimate(double (*function)(double), int ulps) {
+  const auto flushed = [](float value) {
+    return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value) : value;
+  };
+  return on_floats([=](float a, float, float) {
+    const float nearest = flushed(static_cast<float>(function(flushed(a))));
+    if (flushed(a) == 0 || !std::isnormal(nearest)) return nearest;
+    const bool is_high = std::popcount(std::bit_cast<uint32_t>(a)) % 2 == 0;
+    return flushed(
+        std::bit_cast<float>(std::bit_cast<int32_t>(nearest) + (is_high ? ulps : -ulps)));
+  });
+}
+
 Action float_arithmetic(const Opcode &op) {
   const std::string &name = op.parts[0];
   // Without .rn, ptxas would be free to fuse a product into a sum.
@@ -72,8 +88,10 @@ Action float_arithmetic(const Opcode &op) {
     if (name == "fma")
       return on_floats([](float a, float b, float c) { return std::fma(a, b, c); });
   }
-  if (name == "rcp" && op.has("approx"))
-    return on_floats([](float a, float, float) { return 1 / a; });
+  if (op.has("approx") && op.has("ftz")) {
+    if (name == "rcp") return estimate([](double a) { return 1 / a; }, 1);
+    if (name == "ex2") return estimate([](double a) { return std::exp2(a); }, 2);
+  }
   if (op.has("ftz")) return {};
   if (name == "neg") return on_floats([](float a, float, float) { return -a; });
   if (name != "min" && name != "max") return {};
@@ -151,6 +169,14 @@ Action comparison(const Opcode &op) {
 Action conversion(const Opcode &op) {
   const std::string &from = op.type();
   const std::string &to = op.parts[op.parts.size() - 2];
+  if (op.parts == std::vector<std::string>{"cvt", "pack", "sat", "s8", "s32", "b32"}) {
+    return computing([](uint64_t a, uint64_t b, uint64_t c) {
+      const auto byte = [](uint64_t bits) -> uint64_t {
+        return static_cast<uint8_t>(std::clamp(static_cast<int32_t>(bits), -128, 127));
+      };
+      return c << 16 | byte(a) << 8 | byte(b);
+    });
+  }
   if (op.parts.size() == 3 && from[0] != 'f' && from[0] != 'b' && to[0] != 'f') {
     return computing([read = integer_reader(from)](uint64_t a, uint64_t, uint64_t) -> uint64_t {
       return read(a);
@@ -159,6 +185,14 @@ Action conversion(const Opcode &op) {
   if (op.parts.size() == 3 && from == "f16" && to == "f32") {
     return computing([](uint64_t a, uint64_t, uint64_t) {
       return from_float(static_cast<float>(kF16.decode(a & 0xffff)));
+    });
+  }
+  if (to == "e4m3x2" && from == "f32" && op.has("rn") && op.has("satfinite") && !op.has("relu")) {
+    return computing([](uint64_t a, uint64_t b, uint64_t) {
+      const auto code = [](uint64_t bits) -> uint64_t {
+        return std::isnan(to_float(bits)) ? 0x7f : nearest_code(kFp8, to_float(bits));
+      };
+      return code(a) << 8 | code(b);
     });
   }
   if (op.parts.size() != 4 || !op.has("rn") || from != "f32") return {};
@@ -180,10 +214,11 @@ Action access(const Opcode &op) {
     const std::vector<int> &values = is_load ? in.targets : in.sources;
     const uint64_t address = thread.registers[is_load ? in.sources[0] : in.targets[0]] + in.offset;
     if (address % (size * values.size()) != 0) throw std::runtime_error("misaligned address");
-    if (is_global) thread.check_access(address, size * values.size());
+    if (is_global) thread.block->check_access(address, size * values.size());
     auto *memory = std::bit_cast<std::byte *>(static_cast<uintptr_t>(address));
     if (is_shared)
-      memory = &thread.shared.at(address + size * values.size() - 1) + 1 - size * values.size();
+      memory =
+          &thread.block->shared.at(address + size * values.size() - 1) + 1 - size * values.size();
     for (const int slot : values) {
       uint64_t &value = thread.registers[slot];
       if (is_load) {
@@ -225,18 +260,16 @@ Action permute_bytes() {
 
 Action find_action(const Opcode &op, const PtxInstruction &operands) {
   const std::string &name = op.parts[0];
-  if (name == "ret")
-    return [](PtxThread &thread, const PtxInstruction &) { thread.next = SIZE_MAX; };
+  const auto stopping = [](PtxThread::State state) {
+    return [state](PtxThread &thread, const PtxInstruction &) { thread.state = state; };
+  };
+  if (name == "ret") return stopping(PtxThread::kDone);
+  if (name == "bar") return stopping(PtxThread::kAtBarrier);
+  if (name == "shfl" && op.has("bfly")) return stopping(PtxThread::kAtShuffle);
   if (name == "bra")
     return [](PtxThread &thread, const PtxInstruction &in) {
       thread.next = thread.registers[in.targets[0]];
     };
-  if (name == "bar") {
-    return [](PtxThread &thread, const PtxInstruction &) {
-      thread.is_waiting = true;
-      if (!thread.passes_barrier) thread.next = SIZE_MAX;
-    };
-  }
   if (name == "ld" || name == "st") return access(op);
   if (name == "mov") return move(op, operands);
   if (name == "cvt") return conversion(op);

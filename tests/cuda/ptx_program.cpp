@@ -12,6 +12,8 @@ namespace {
 constexpr std::array kIndexRegisters{"%ctaid.x", "%ctaid.y", "%ntid.x", "%ntid.y",
                                      "%tid.x",   "%tid.y",   "%ctaid.z"};
 
+constexpr size_t kWarp = 32;
+
 }  // namespace
 
 PtxKernel::PtxKernel(const std::string &module, const std::string &name) {
@@ -70,41 +72,78 @@ void PtxKernel::parse(const std::string &line) {
   }
   instruction.action = ptx_action(parts[3], instruction);
   code_.push_back(instruction);
+  cooperates_ |= parts[3].str().starts_with("bar") || parts[3].str().starts_with("shfl");
 }
 
 void PtxKernel::run(const void *argument, std::array<unsigned, 3> blocks,
                     std::array<unsigned, 2> threads,
                     const std::function<void(uint64_t, size_t)> &check_access) const {
-  PtxThread thread{.registers = initial_, .check_access = check_access};
-  std::vector<uint64_t> &r = thread.registers;
-  r[0] = reinterpret_cast<uintptr_t>(argument);
+  PtxBlock shared{.check_access = check_access};
+  const unsigned count = threads[0] * threads[1];
+  // Threads that never wait for each other can take turns with one set of registers.
+  std::vector<PtxThread> pool(cooperates_ ? count : 1, {initial_, &shared});
   // Backwards, so that nothing can come to rely on the order of threads.
   for (uint64_t block = uint64_t{blocks[0]} * blocks[1] * blocks[2]; block-- > 0;) {
-    const auto run_block = [&] {
-      for (unsigned index = threads[0] * threads[1]; index-- > 0;) {
-        const std::array<uint64_t, 7> indices{block % blocks[0],
-                                              block / blocks[0] % blocks[1],
-                                              threads[0],
-                                              threads[1],
-                                              index % threads[0],
-                                              index / threads[0],
-                                              block / blocks[0] / blocks[1]};
-        std::ranges::copy(indices, r.begin() + 1);
-        run_thread(thread);
-      }
-    };
-    // No kernel stores to global memory before its barrier, so the threads can simply start again.
-    thread.shared.fill(std::byte{0x7f});
-    thread.passes_barrier = thread.is_waiting = false;
-    run_block();
-    thread.passes_barrier = true;
-    if (thread.is_waiting) run_block();
+    shared.shared.fill(std::byte{0x7f});
+    for (unsigned index = count; index-- > 0;) {
+      PtxThread &thread = pool[cooperates_ ? index : 0];
+      const std::array<uint64_t, 8> firsts{reinterpret_cast<uintptr_t>(argument),
+                                           block % blocks[0],
+                                           block / blocks[0] % blocks[1],
+                                           threads[0],
+                                           threads[1],
+                                           index % threads[0],
+                                           index / threads[0],
+                                           block / blocks[0] / blocks[1]};
+      std::ranges::copy(firsts, thread.registers.begin());
+      thread.next = 0;
+      run_thread(thread);
+    }
+    if (cooperates_) run_together(pool);
   }
 }
 
+// Takes threads that have each run as far as they can alone to their end.
+void PtxKernel::run_together(std::span<PtxThread> threads) const {
+  if (threads.size() % kWarp != 0) throw std::runtime_error("a block is not whole warps");
+  while (true) {
+    for (size_t first = threads.size(); first > 0; first -= kWarp) {
+      const std::span<PtxThread> warp = threads.subspan(first - kWarp, kWarp);
+      while (shuffle(warp)) {
+        for (PtxThread &thread : warp) run_thread(thread);
+      }
+    }
+    const auto waiting = std::ranges::count(threads, PtxThread::kAtBarrier, &PtxThread::state);
+    if (waiting == 0) return;
+    if (waiting != std::ssize(threads)) throw std::runtime_error("a thread missed a barrier");
+    for (size_t index = threads.size(); index-- > 0;) run_thread(threads[index]);
+  }
+}
+
+// Completes a butterfly shuffle of the whole warp. False if no thread waits for one.
+bool PtxKernel::shuffle(std::span<PtxThread> warp) const {
+  if (std::ranges::count(warp, PtxThread::kAtShuffle, &PtxThread::state) == 0) return false;
+  for (const PtxThread &thread : warp) {
+    if (thread.state != PtxThread::kAtShuffle || thread.next != warp[0].next)
+      throw std::runtime_error("a thread missed a shuffle");
+  }
+  const PtxInstruction &in = code_[warp[0].next - 1];
+  std::array<uint64_t, kWarp> taken{};
+  for (size_t lane = 0; lane < kWarp; ++lane) {
+    const auto source = [&](int i) {
+      return static_cast<uint32_t>(warp[lane].registers[in.sources.at(i)]);
+    };
+    if (source(2) != kWarp - 1 || source(3) != UINT32_MAX)
+      throw std::runtime_error("the stand-in only shuffles whole warps");
+    taken[lane] = warp[lane ^ (source(1) % kWarp)].registers[in.sources[0]];
+  }
+  for (size_t lane = 0; lane < kWarp; ++lane) warp[lane].registers[in.targets[0]] = taken[lane];
+  return true;
+}
+
 void PtxKernel::run_thread(PtxThread &thread) const {
-  for (thread.next = 0; thread.next < code_.size();) {
-    const PtxInstruction &instruction = code_[thread.next++];
+  for (thread.state = PtxThread::kRunning; thread.state == PtxThread::kRunning;) {
+    const PtxInstruction &instruction = code_.at(thread.next++);
     const int guard = instruction.guard;
     if (guard < 0 || ((thread.registers[guard] & 1) != 0) != instruction.guard_negated)
       instruction.action(thread, instruction);

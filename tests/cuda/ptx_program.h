@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,19 @@ namespace sluice::testing {
 
 struct PtxInstruction;
 
-struct PtxThread {
-  std::vector<uint64_t> registers;  // constants live here too
-  size_t next = 0;
-  std::array<std::byte, 1024> shared{};  // the block's; its one variable is at address 0
-  bool passes_barrier = false, is_waiting = false;
+// What the threads of a block share.
+struct PtxBlock {
+  std::array<std::byte, 1024> shared{};  // its one variable is at address 0
   std::function<void(uint64_t address, size_t bytes)> check_access;
+};
+
+struct PtxThread {
+  enum State : uint8_t { kRunning, kAtShuffle, kAtBarrier, kDone };
+
+  std::vector<uint64_t> registers;  // constants live here too
+  PtxBlock *block;
+  size_t next = 0;
+  State state = kRunning;
 };
 
 struct PtxInstruction {
@@ -45,10 +53,13 @@ class PtxKernel {
   void parse(const std::string &line);
   int slot(const std::string &operand);
   void run_thread(PtxThread &thread) const;
+  void run_together(std::span<PtxThread> threads) const;
+  [[nodiscard]] bool shuffle(std::span<PtxThread> warp) const;
 
   std::map<std::string, int> slots_;
   std::vector<uint64_t> initial_;
   std::vector<PtxInstruction> code_;
+  bool cooperates_ = false;  // it has a barrier or a shuffle
 };
 
 }  // namespace sluice::testing

@@ -19,6 +19,8 @@ enum Result : uint16_t {
   kInvalidValue = 1,
   kOutOfMemory = 2,
   kInvalidContext = 201,
+  kInvalidPtx = 218,
+  kUnsupportedPtx = 222,
   kInvalidHandle = 400,
   kNotFound = 500,
   kIllegalAddress = 700,
@@ -45,14 +47,24 @@ struct Module {
   std::map<std::string, Function> functions;
 };
 
-StandIn state;
+// The tests choose an older GPU through the environment.
+StandIn state{.architecture = std::getenv("SLUICE_STAND_IN_SM_80") == nullptr ? 0 : 80};
 std::recursive_mutex mutex;
 std::array<char, 2> contexts;
 std::map<uint64_t, size_t, std::greater<>> allocations;
 int captures = 0;
 thread_local std::vector<void *> context_stack;
+thread_local int capture_mode = 0;
 
 void *current() { return context_stack.empty() ? nullptr : context_stack.back(); }
+
+int architecture() {
+  if (state.architecture != 0) return state.architecture;
+  return current() == contexts.data() ? 90 : 80;
+}
+
+// The handles 0, 1 and 2 are the default streams.
+bool is_created(const Stream *stream) { return reinterpret_cast<uintptr_t>(stream) > 2; }
 
 // Runs one driver call. `body` may return a Result.
 int call(const char *name, auto body) {
@@ -67,10 +79,11 @@ int call(const char *name, auto body) {
   }
 }
 
-// A call that needs a context and would break a capture.
+// A call that needs a context, and would break a capture unless this thread's mode is relaxed.
 int blocking_call(const char *name, auto body) {
   if (current() == nullptr) return kInvalidContext;
-  return captures > 0 ? kCaptureUnsupported : call(name, body);
+  constexpr int kRelaxed = 2;
+  return captures > 0 && capture_mode != kRelaxed ? kCaptureUnsupported : call(name, body);
 }
 
 void check_access(uint64_t address, size_t bytes) {
@@ -118,6 +131,13 @@ int cuCtxPushCurrent_v2(void *context) {
 int cuCtxPopCurrent_v2(void **context) {
   return call(__func__, [&] { *context = current(); context_stack.pop_back(); });
 }
+int cuCtxGetDevice(int *device) { return call(__func__, [&] { *device = current() == contexts.data() ? 0 : 1; }); }
+int cuDeviceGetAttribute(int *value, int attribute, int) {
+  constexpr int kMajor = 75;
+  return call(__func__, [&] { *value = attribute == kMajor ? architecture() / 10 : architecture() % 10; });
+}
+int cuGetErrorName(int, const char **name) { *name = "CUDA_ERROR_OF_THE_STAND_IN"; return kSuccess; }
+int cuThreadExchangeStreamCaptureMode(int *mode) { return call(__func__, [&] { std::swap(*mode, capture_mode); }); }
 int cuStreamCreate(Stream **stream, unsigned) {
   return blocking_call(__func__, [&] { *stream = new Stream{current(), nullptr}; });
 }
@@ -143,11 +163,30 @@ int cuMemFree_v2(void *pointer) {
   });
 }
 
-int cuModuleLoadData(Module **module, const char *ptx) {
+int cuModuleLoadDataEx(Module **module, const char *ptx, unsigned count, const int *options,
+                       void **values) {
+  constexpr int kErrorLog = 5;
+  constexpr int kErrorLogSize = 6;
   return blocking_call(__func__, [&] {
+    std::map<int, void *> given;
+    for (unsigned i = 0; i < count; ++i) given[options[i]] = values[i];
+    const std::string target = ".target sm_";
+    state.last_target = std::stoi(std::string(std::strstr(ptx, target.c_str()) + target.size(), 3));
+    if (state.last_target > state.newest_target) return kUnsupportedPtx;
+    if (state.last_target > architecture()) {
+      std::snprintf(static_cast<char *>(given[kErrorLog]),
+                    reinterpret_cast<size_t>(given[kErrorLogSize]),
+                    "SM version specified by .target is higher than default SM version assumed");
+      return kInvalidPtx;
+    }
     *module = new Module{current(), ptx, {}};
     ++state.loaded_modules;
+    return kSuccess;
   });
+}
+
+int cuModuleLoadData(Module **module, const char *ptx) {
+  return cuModuleLoadDataEx(module, ptx, 0, nullptr, nullptr);
 }
 
 int cuModuleUnload(Module *module) {
@@ -173,7 +212,7 @@ int cuLaunchKernel(Function *function, unsigned grid_x, unsigned grid_y, unsigne
                    Stream *stream, void **arguments, void **) {
   return call(__func__, [&]() -> int {
     if (function->context != current()) return kInvalidHandle;
-    if (stream != nullptr && stream->context != current()) return kInvalidHandle;
+    if (is_created(stream) && stream->context != current()) return kInvalidHandle;
     if (grid_x - 1 >= INT32_MAX || grid_y - 1 >= 65535 || grid_z - 1 >= 65535 || block_z != 1 ||
         block_x * block_y - 1 >= 1024 || shared_bytes != 0) {
       return kInvalidValue;
@@ -184,7 +223,7 @@ int cuLaunchKernel(Function *function, unsigned grid_x, unsigned grid_y, unsigne
       launch.arguments = *static_cast<sluice::DeviceArguments *>(arguments[0]);
     if (state.recording) {
       state.launches.push_back(launch);
-    } else if (stream != nullptr && stream->capture) {
+    } else if (is_created(stream) && stream->capture) {
       stream->capture->emplace_back([=] { return execute(*function, launch); });
     } else {
       return execute(*function, launch);

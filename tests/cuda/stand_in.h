@@ -22,6 +22,9 @@ struct StandIn {
   std::vector<std::string> calls;
   std::vector<RecordedLaunch> launches;
   int loaded_modules = 0;
+  int last_target = 0;       // the architecture that the latest module was written for
+  int newest_target = 999;   // that the driver understands
+  int architecture = 0;      // if not 0, that of every device; otherwise they are sm_90 and sm_80
   std::string failing_call;  // returns `failure` once it has succeeded `successes` more times
   int failure = 0, successes = 0;
 };

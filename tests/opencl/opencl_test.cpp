@@ -52,6 +52,34 @@ TEST_F(OpenCl, SubBuffersAreSeenAsPartsOfTheirParent) {
   EXPECT_EQ(std::count(values.begin() + kCount, values.end(), 3.0F), kCount);
 }
 
+TEST_F(OpenCl, HostMemoryNeedOnlyBeAlignedToItsElements) {
+  constexpr size_t kCount = 64;
+  alignas(64) std::array<float, kCount + 1> host{};
+  const auto from_byte = [&](size_t first) {
+    return OpenClGpu::own(
+        CL(clCreateBuffer)(gpu().opencl, CL_MEM_USE_HOST_PTR, kCount * sizeof(float),
+                           reinterpret_cast<char *>(host.data()) + first, nullptr));
+  };
+  host.fill(6);
+  EXPECT_EQ(run(from_byte(2), gpu().allocate(sizeof host), kCount), SLUICE_ERROR_MISALIGNED);
+  const Gpu::Memory x = from_byte(4);
+  EXPECT_EQ(run(x, x, kCount), SLUICE_OK);
+  std::vector<float> halved(kCount);
+  gpu().download(halved.data(), x.get(), kCount * sizeof(float));
+  EXPECT_EQ(halved, std::vector<float>(kCount, 3));
+}
+
+// PoCL can be given flags that break every build.
+TEST_F(OpenCl, AFailedBuildHasALog) {
+  if (std::getenv("SLUICE_TEST_BROKEN_BUILDS") == nullptr)
+    GTEST_SKIP() << "builds do not fail here";
+  const Gpu::Memory x = gpu().allocate(64);
+  EXPECT_EQ(run(x, x, 16), SLUICE_ERROR_KERNEL_BUILD);
+  int code = 0;
+  EXPECT_NE(std::string(sluice_driver_failure(&code)).find("no_such_function"), std::string::npos);
+  EXPECT_EQ(code, CL_BUILD_PROGRAM_FAILURE);
+}
+
 TEST_F(OpenCl, BuffersMustAllowTheAccess) {
   const Gpu::Memory readable = gpu().allocate(64, CL_MEM_READ_ONLY);
   const Gpu::Memory writable = gpu().allocate(64, CL_MEM_WRITE_ONLY);
@@ -92,6 +120,7 @@ TEST_F(OpenCl, EverythingIsReleasedWithTheContext) {
   cl_command_queue queue = CL(clCreateCommandQueue)(opencl, gpu().device, 0, nullptr);
   sluice_context *context = nullptr;
   ASSERT_EQ(sluice_opencl_context_create(opencl, queue, &context), SLUICE_OK);
+  EXPECT_EQ(sluice_context_prepare(context), SLUICE_OK);
   CL(clReleaseCommandQueue)(queue);
   sluice_context_destroy(context);
   EXPECT_EQ(references(), before);

@@ -13,8 +13,12 @@ extern "C" {
 struct CUctx_st;    /* what a CUcontext points to */
 struct CUstream_st; /* what a CUstream or cudaStream_t points to */
 
-/* Loads the kernels into `cuda`, or if that is NULL into this thread's current context, which must
- * outlive the result. Calls then only enqueue on `stream`, from any thread. */
+/* Uses `cuda`, or if that is NULL this thread's current context, which must outlive the result.
+ * Calls enqueue on `stream`, from any thread. An operation's first call also compiles it, which it
+ * may do while a graph is being captured; see sluice_context_prepare().
+ *
+ * A NULL stream is the legacy default stream, however your program was compiled. For each calling
+ * thread's own default stream, pass cudaStreamPerThread. */
 sluice_status sluice_cuda_context_create(struct CUctx_st *cuda, struct CUstream_st *stream,
                                          sluice_context **context);
 

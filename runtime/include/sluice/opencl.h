@@ -13,8 +13,9 @@ extern "C" {
 struct _cl_context;       /* NOLINT(bugprone-reserved-identifier): what a cl_context points to */
 struct _cl_command_queue; /* NOLINT(bugprone-reserved-identifier): likewise */
 
-/* Builds the kernels for the device of `queue`, an in-order queue of `opencl`. They and the queue
- * are held until sluice_context_destroy(). Calls then only enqueue, from any thread. */
+/* Calls enqueue on `queue`, an in-order queue of `opencl`, from any thread. An operation's first
+ * call also builds it; see sluice_context_prepare(). The programs and the queue are held until
+ * sluice_context_destroy(). */
 sluice_status sluice_opencl_context_create(struct _cl_context *opencl,
                                            struct _cl_command_queue *queue,
                                            sluice_context **context);

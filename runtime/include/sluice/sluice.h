@@ -47,7 +47,9 @@ typedef enum sluice_status {
   SLUICE_ERROR_INVALID_ZERO_POINT = 31,
   SLUICE_ERROR_INVALID_GROUP = 32,
   SLUICE_ERROR_SCALES_TENSOR = 33,
-  SLUICE_ERROR_GROUP_TOO_WIDE = 34
+  SLUICE_ERROR_GROUP_TOO_WIDE = 34,
+  SLUICE_ERROR_DRIVER_MISMATCH = 35,
+  SLUICE_ERROR_NO_COMPILER = 36
 } sluice_status;
 
 /* A sentence that explains the status. Never NULL. */
@@ -169,8 +171,17 @@ sluice_status sluice_context_target(const sluice_context *context, const char **
 /* The name of the CPU target's tuning that they use, which affects speed alone. */
 sluice_status sluice_context_tuning(const sluice_context *context, const char **name);
 
-/* The CUresult or cl_int behind the context's latest SLUICE_ERROR_DRIVER; 0 if there was none. */
+/* A GPU's driver compiles each operation at its first call. This compiles them all now, so that no
+ * later call waits for that, makes the driver allocate, or fails to build. A CPU needs nothing. */
+sluice_status sluice_context_prepare(const sluice_context *context);
+
+/* The CUresult or cl_int behind the context's latest failure in the driver; 0 if there was none. */
 int sluice_context_driver_error(const sluice_context *context);
+
+/* What a GPU's driver or its loader said when it last failed on this thread, even in creating a
+ * context: the call, its result and the start of any build log. It is empty if none has, and lasts
+ * until the thread's next such failure. Unless `code` is NULL, it gets the CUresult or cl_int. */
+const char *sluice_driver_failure(int *code);
 
 /* The CPU targets in this library, best first; NULL past the last. This CPU may lack some. */
 const char *sluice_target_name(size_t index);
@@ -286,6 +297,12 @@ sluice_status sluice_lookup(const sluice_context *context, sluice_input x,
 sluice_status sluice_swiglu_quantize_static(const sluice_context *context, sluice_input gate,
                                             sluice_input up, const sluice_gating *gating,
                                             float scale, sluice_output q);
+
+/* The same, with the scale as a 1 x 1 f32 tensor in the same memory as `gate`. A GPU reads it when
+ * the kernel runs, so a captured graph follows it. There, one that is not valid acts as a NaN. */
+sluice_status sluice_swiglu_quantize_indirect(const sluice_context *context, sluice_input gate,
+                                              sluice_input up, const sluice_gating *gating,
+                                              sluice_input scale, sluice_output q);
 
 enum { SLUICE_WHOLE_ROW = 0 };
 
