@@ -24,7 +24,7 @@ list(TRANSFORM SLUICE_DEVICE_OPS REPLACE ".+" "${SLUICE_KERNEL_DIR}/\\0_cuda.ptx
 add_test(NAME cuda.assembled
   COMMAND ${SLUICE_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.py" "${toolkit}/bin/ptxas" ${ptx_files})
 
-set(model ${SLUICE_PYTHON} "${PROJECT_SOURCE_DIR}/bench/cuda/model.py" "${toolkit}/bin"
+set(model ${SLUICE_PYTHON} "${PROJECT_SOURCE_DIR}/bench/cuda/budgets.py" "${toolkit}/bin"
     "${SLUICE_KERNEL_DIR}/cuda_table.cpp" ${ptx_files})
 add_test(NAME cuda.budgets COMMAND ${model})
 add_custom_target(cuda_model COMMAND ${model} DEPENDS sluice_cuda USES_TERMINAL VERBATIM)
