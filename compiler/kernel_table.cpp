@@ -8,6 +8,7 @@ namespace sluice {
 namespace {
 
 constexpr int kPrefetchBytes = 8192;
+constexpr int kStreamedTile = 64;
 
 bool interleaves(const OpPipeline &op, const OpLayout &layout) {
   return op.strides_in(layout).at(0) == 2;
@@ -34,6 +35,9 @@ Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget
   if (kernel.role != kLarge || !target.streams || !may_stream(kernel, op)) return schedule;
   // Half a cache line at a time would leave the write-combining buffers part full.
   schedule = schedule.widened_to(kCacheLine / storage_type(element).bytes());
+  // Memory sets the speed of an op with several inputs, and a long tile would reach it in bursts.
+  if (op.operands.size() > 2)
+    schedule.unroll = std::clamp(kStreamedTile / schedule.vector, 1, schedule.unroll);
   schedule.prefetch = kPrefetchBytes;
   schedule.stream = true;
   return schedule;

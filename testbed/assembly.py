@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-BRANCH = re.compile(r"(j\w+|b|b\.?(?:eq|ne|[lg][te]|lo|ls|hi|hs|cc|cs|mi|pl)|[ct]bn?z) .*?(\.L\w+)$")
+BRANCH = re.compile(
+    r"(j\w+|b|b\.?(?:eq|ne|[lg][te]|lo|ls|hi|hs|cc|cs|mi|pl)|[ct]bn?z) .*?(\.L\w+)$"
+)
 
 
 def functions(assembly: str) -> dict[str, str]:

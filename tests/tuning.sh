@@ -40,13 +40,8 @@ rebuild_and_test
 tune --targets $target --force Adams2019
 own=$(echo "$work/tuned/$target"-*.json)
 expect_once '"swiglu/f32/small".*"Adams2019 elements=' "$own"
-# The tile is the largest size in the schedule.
-tile=$(grep '"swiglu/f32/small"' "$own" | python -c '
-import re, sys
-text = re.search("schedule.: .([^,]*).,", sys.stdin.read())[1]
-size = dict(re.findall(r"(\w+)=(\d+)\b", text))
-sizes = [int(size["vector"]) * int(size.get("unroll", 1)), size.get("tile", 0), *re.findall(r"@(\d+)", text)]
-print(max(map(int, sizes)))')
+schedule=$(sed -nE 's|.*"swiglu/f32/small".*"schedule": "([^"]*)".*|\1|p' "$own")
+tile=$(PYTHONPATH=tuner python -c "import proposals; print(proposals.tile_of('$schedule'))")
 # Format 1, from another CPU and other code. Only its first winner can still be built.
 python - "$work/tuned/$target.json" <<'END'
 import json, sys, tuning

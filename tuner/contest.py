@@ -10,7 +10,7 @@ from typing import Any
 
 from candidates import Builder, Candidates, in_parallel
 from harness import HarnessError, measure
-from proposals import SEARCH, TYPES, overlap_of, source_of
+from proposals import SEARCH, TYPES, overlap_of, source_of, tile_of
 from results import Cell, Measurement
 from tuning import DEVICES, Winner, write_whole
 
@@ -31,6 +31,8 @@ SECONDS_PER_TIMING = 0.002
 REFINED_SHAPES, FINALISTS = 2, 2
 # The best autoscheduled shape is refined too, if it has this share of the best shape's speed.
 PROMISING = 0.9
+# So is the best within each of these tiles, which spread their loads and stores more evenly.
+SHORT_TILES = (64, 128)
 BEST = "best"
 # To win, a schedule must be this much faster over the confirming sizes, be ahead in this share of
 # the rounds, and lose no more than noise at any size.
@@ -47,7 +49,8 @@ def shapes_to_refine(speedups: dict[str, float], origins: dict[str, list[str]]) 
     ranked = sorted(speedups, key=speedups.__getitem__, reverse=True)
     autoscheduled = [shape for shape in ranked if origins[shape] != [SEARCH]][:1]
     close = [shape for shape in autoscheduled if speedups[shape] >= PROMISING * speedups[ranked[0]]]
-    return list(dict.fromkeys(ranked[:REFINED_SHAPES] + close))
+    short = [next((s for s in ranked if tile_of(s) <= most), ranked[0]) for most in SHORT_TILES]
+    return list(dict.fromkeys(ranked[:REFINED_SHAPES] + close + short))
 
 
 class Journal:

@@ -3,6 +3,7 @@
 This is the only part of the tuner that knows the names of a schedule's fields.
 """
 
+import re
 from itertools import product
 
 SEARCH = "search"
@@ -50,11 +51,18 @@ def searched(untuned: str) -> list[str]:
     if "block" in fields_of(untuned):
         return [f"vector={v} block={b}" for v, b in product((2, 4, 8, 16), (64, 128, 256, 512))]
     v = int(fields_of(untuned)["vector"])
-    plain = [(v, 4), (v, 8), (2 * v, 1), (2 * v, 2), (2 * v, 4), (max(v // 2, 4), 8)]
+    plain = [(v, 2), (v, 4), (v, 8), (2 * v, 1), (2 * v, 2), (2 * v, 4), (max(v // 2, 4), 8)]
     return [
         *(f"vector={w}" + f" unroll={n}" * (n > 1) for w, n in plain if w * n <= WIDEST_TILE),
         *(f"vector={w} exponential={w}x1@{WIDEST_TILE}" for w in (v, 2 * v) if w < WIDEST_TILE),
     ]
+
+
+def tile_of(shape: str) -> int:
+    """The elements in an iteration of its outermost loop."""
+    fields = fields_of(shape)
+    unrolled = int(fields["vector"]) * int(fields.get("unroll", 1))
+    return max(unrolled, int(fields.get("tile", 0)), *map(int, re.findall(r"@(\d+)", shape)))
 
 
 def overlapped(shape: str) -> list[str]:
@@ -73,8 +81,8 @@ def refinements(shape: str, type_: str, size_class: str, untuned: str) -> list[s
     """What may be added to a shape in a class, whose untuned schedule shows if it can stream."""
     if size_class == "small" or "block" in fields_of(untuned):
         return []
-    found = ["prefetch=2048"]
+    found = ["prefetch=1024" if size_class == "medium" else "prefetch=2048"]
     fields = fields_of(shape)
     if "stream" in fields_of(untuned) and int(fields["vector"]) * TYPES[type_] >= CACHE_LINE:
-        found += ["stream=1", "stream=1 prefetch=2048", "stream=1 prefetch=8192"]
+        found += ["stream=1 prefetch=2048", "stream=1 prefetch=8192"]
     return found

@@ -27,7 +27,9 @@ def inner_loop(body: str) -> list[list[str]]:
     def tests(path: list[str]) -> int:
         return sum(1 for line in path if (branch := BRANCH.match(line)) and branch[1] != "b")
 
-    return sorted(Flow.of(body).inner_loops(), key=lambda path: (-stored_bytes(path), tests(path), len(path)))
+    return sorted(
+        Flow.of(body).inner_loops(), key=lambda path: (-stored_bytes(path), tests(path), len(path))
+    )
 
 
 def stored_bytes(path: list[str]) -> int:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 import tuning
-from compiler import StepError, failures_of, run
 from contest import THRESHOLDS, Journal, chosen_threshold, is_confirmed, shapes_to_refine
 from destination import record
 from stored_files import STORED, as_windows_saves_it
 from tuning import CpuModel, Tuning, Winner
+
+from compiler import StepError, failures_of, run
 
 ZEN3, ZEN5 = CpuModel(25, 1), CpuModel(26, 2)
 WINNER = Winner("prefetch=2048 vector=8", ["Li2018 parallelism=1"], "prefetch=2048", 1.5)
@@ -50,6 +51,11 @@ def test_format_1_keeps_its_cpu(hardware, cpu):
     fields = {"target": "any", "hardware": hardware, "halide": "21.0.0", "winners": {}}
     heading = {"format": tuning.FORMAT, "version": 1, "checksum": tuning.checksum_of(fields)}
     assert tuning.parse(json.dumps(heading | fields).encode()).cpu == cpu
+
+
+def test_format_1s_two_loops_become_a_stage():
+    old = "vector=32 prefetch=2048 stream=1 fission=256"
+    assert tuning.with_stages(old) == "vector=32 prefetch=2048 stream=1 exponential=32x1@256"
 
 
 def test_a_file_named_for_its_target_is_the_default_and_comes_first():
@@ -127,9 +133,22 @@ def test_tuning_keeps_a_file_that_it_cannot_add_to(tmp_path):
 
 
 def test_the_best_shapes_are_refined_with_an_autoscheduled_one_that_is_close():
-    origins = {"a": ["search"], "b": ["search"], "c": ["search"], "d": ["Li2018"]}
-    assert shapes_to_refine({"a": 1, "b": 1.2, "c": 1.15, "d": 1.1}, origins) == ["b", "c", "d"]
-    assert shapes_to_refine({"a": 1, "b": 1.2, "c": 1.15, "d": 0.8}, origins) == ["b", "c"]
+    a, b, c, d = (f"lag={i} vector=256" for i in range(4))
+    origins = {a: ["search"], b: ["search"], c: ["search"], d: ["Li2018"]}
+    assert shapes_to_refine({a: 1, b: 1.2, c: 1.15, d: 1.1}, origins) == [b, c, d]
+    assert shapes_to_refine({a: 1, b: 1.2, c: 1.15, d: 0.8}, origins) == [b, c]
+
+
+def test_the_best_short_tiles_are_refined_too():
+    speedups = {
+        "unroll=8 vector=32": 1.2,
+        "exponential=32x1@256 vector=32": 1.1,
+        "tile=128 vector=16": 1,
+        "unroll=4 vector=32": 0.95,
+        "vector=64": 0.9,
+    }
+    refined = shapes_to_refine(speedups, {shape: ["search"] for shape in speedups})
+    assert refined[2:] == ["vector=64", "tile=128 vector=16"]
 
 
 def test_noise_does_not_win():
