@@ -5,7 +5,7 @@ endif()
 sluice_add_suite(opencl "*/opencl_*:OpenCl.*")
 sluice_add_suite(opencl.without_fma "Accuracy.WhereActivationsLie/opencl_f32" POCL_EXTRA_BUILD_FLAGS=-DLACKS_FMA)
 sluice_add_suite(opencl.broken "OpenCl.AFailedBuildHasALog"
-  POCL_EXTRA_BUILD_FLAGS=-Dfma=no_such_function SLUICE_TEST_BROKEN_BUILDS=1)
+  POCL_EXTRA_BUILD_FLAGS=-DOperand=1 SLUICE_TEST_BROKEN_BUILDS=1)
 
 add_executable(opencl_example "${PROJECT_SOURCE_DIR}/examples/opencl.c")
 target_link_libraries(opencl_example PRIVATE sluice::opencl -l:libOpenCL.so.1)

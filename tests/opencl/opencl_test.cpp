@@ -69,14 +69,14 @@ TEST_F(OpenCl, HostMemoryNeedOnlyBeAlignedToItsElements) {
   EXPECT_EQ(halved, std::vector<float>(kCount, 3));
 }
 
-// PoCL can be given flags that break every build.
+// PoCL can be given a flag that puts a syntax error in every program.
 TEST_F(OpenCl, AFailedBuildHasALog) {
   if (std::getenv("SLUICE_TEST_BROKEN_BUILDS") == nullptr)
     GTEST_SKIP() << "builds do not fail here";
   const Gpu::Memory x = gpu().allocate(64);
   EXPECT_EQ(run(x, x, 16), SLUICE_ERROR_KERNEL_BUILD);
   int code = 0;
-  EXPECT_NE(std::string(sluice_driver_failure(&code)).find("no_such_function"), std::string::npos);
+  EXPECT_NE(std::string(sluice_driver_failure(&code)).find("expected"), std::string::npos);
   EXPECT_EQ(code, CL_BUILD_PROGRAM_FAILURE);
 }
 
