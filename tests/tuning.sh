@@ -42,11 +42,12 @@ own=$(echo "$work/tuned/$target"-*.json)
 expect_once '"swiglu/f32/small".*"Adams2019 elements=' "$own"
 schedule=$(sed -nE 's|.*"swiglu/f32/small".*"schedule": "([^"]*)".*|\1|p' "$own")
 tile=$(PYTHONPATH=tuner python -c "import proposals; print(proposals.tile_of('$schedule'))")
-# Format 1, from another CPU and other code. Only its first winner can still be built.
+# Format 1, from another CPU and other code. Only its first two winners can still be built. The
+# second has a stage that Halide frees between the stores of the two outputs.
 python - "$work/tuned/$target.json" <<'END'
 import json, sys, tuning
-schedules = {"silu/f32/small": "vector=8 unroll=8", "silu/f32/medium": "vector=8 gone=1",
-             "silu/bf16/small": "vector=24", "gone/f32/small": "vector=8"}
+schedules = {"silu/f32/small": "vector=8 unroll=8", "swiglu_backward/f32/small": "vector=8 unroll=8 fission=64",
+             "silu/f32/medium": "vector=8 gone=1", "silu/bf16/small": "vector=24", "gone/f32/small": "vector=8"}
 fields = {"target": "baseline", "hardware": "Other (cpu family 99, model 1), 2 cores", "halide": "20.0.0",
           "fingerprints": {"silu": "0", "gone": "0"}, "streaming_threshold": 0,
           "winners": {key: {"schedule": text, "source": "search", "speedup": 2} for key, text in schedules.items()}}
@@ -57,6 +58,7 @@ rebuild_and_test
 expect_once "measured on other code" "$work/log"
 expect_once "without the winner silu/f32/medium.*gone=1" "$work/log"
 expect_once "without the winner silu/bf16/small.*powers of two" "$work/log"
+expect_once "tuned 64 .*exponential=8x1@64" <(cat "$work"/build/kernels/swiglu_backward_$target*.schedules)
 # Row 0 of a table is the default tuning, and row 1 is this CPU's.
 expect_once 'table\[0\]\[0\]\[0\]\[0\] = {.*, 64,' "$work/build/kernels/silu_table.cpp"
 expect_once "table\[1\]\[0\]\[0\]\[0\] = {.*, $tile," "$work/build/kernels/swiglu_table.cpp"

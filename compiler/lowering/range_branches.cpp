@@ -56,11 +56,14 @@ Tile with_range_guards(const Tile &tile) { return assuming(tile, std::nullopt); 
 Stmt branch_on_range(const Stmt &scheduled, const Tile &whole, const Branching &how) {
   const auto code = [&](const Tile &tile) { return sparing_registers(tile, how).code(); };
   const auto relying_on = [&](std::optional<Primitive> holds) {
-    return changed_by("the range branch", scheduled,
-                      Tile::rewrite_each(scheduled, [&](const Tile &tile) {
-                        const Tile known = assuming(tile, holds);
-                        return how.lag == 0 ? code(known) : overlapped(known, how.lag);
-                      }));
+    const auto rewrite = [&](const Tile &tile) {
+      // In place, the later of two such tiles would read what the earlier had overwritten.
+      if (tile.output_buffers() != 0 && tile.output_buffers() != whole.output_buffers())
+        throw std::runtime_error("the schedule stores the outputs apart");
+      const Tile known = assuming(tile, holds);
+      return how.lag == 0 ? code(known) : overlapped(known, how.lag);
+    };
+    return changed_by("the range branch", scheduled, Tile::rewrite_each(scheduled, rewrite));
   };
   // Masked lanes hold nothing that a branch could be taken on.
   if (whole.lanes() == 1 || whole.is_masked() || whole.uses_of(Primitive::all_below).empty())

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <ranges>
+#include <set>
 #include <stdexcept>
 
 #include "compiler/lowering/statements.h"
@@ -141,7 +142,8 @@ bool Tile::absorb(const Stmt &stmt) {
     return true;
   }
   const auto *store = stmt.as<Store>();
-  if (store == nullptr) return is_no_op(stmt);
+  // Halide may free a stage between two outputs' stores. Its Allocate will do that later instead.
+  if (store == nullptr) return is_no_op(stmt) || stmt.as<Free>() != nullptr;
   outputs_.push_back({stmt, substitute_in_all_lets(store->value),
                       substitute_in_all_lets(store->index),
                       substitute_in_all_lets(store->predicate)});
@@ -176,6 +178,15 @@ std::vector<Expr> Tile::uses_of(Primitive which) const {
 Tile Tile::replace(const Expr &old, const Expr &replacement) const {
   Rewrite rewrite([&](const Expr &expr) { return graph_equal(expr, old) ? replacement : Expr(); });
   return transform([&](const Expr &expr) { return rewrite.mutate(expr); });
+}
+
+size_t Tile::output_buffers() const {
+  std::set<std::string> names;
+  for (const Output &output : outputs_) {
+    const auto *store = output.store.as<Store>();
+    if (store->param.defined()) names.insert(store->name);
+  }
+  return names.size();
 }
 
 bool Tile::is_masked() const { return !is_const_one(outputs_.at(0).predicate); }

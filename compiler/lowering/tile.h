@@ -32,6 +32,8 @@ class Tile {
   [[nodiscard]] Tile replace(const Expr &old, const Expr &replacement) const;
 
   [[nodiscard]] bool is_masked() const;
+  // How many of the op's outputs it stores to. A stage's tile has none.
+  [[nodiscard]] size_t output_buffers() const;
 
   // The iterations of an unrolled loop, each with one store to every buffer, and simplified.
   [[nodiscard]] std::vector<Tile> copies() const;
