@@ -228,8 +228,7 @@ sluice_status sluice_swiglu_backward(const sluice_context *context, sluice_input
                                      sluice_input up, const sluice_gating *gating, sluice_input dy,
                                      sluice_output dgate, sluice_output dup);
 
-/* The same, and also y, with the bits that sluice_swiglu gives it. A caller need not then save y.
- */
+/* The same, and also y, with sluice_swiglu's bits, so that a caller need not save it. */
 sluice_status sluice_swiglu_backward_with_result(const sluice_context *context, sluice_input gate,
                                                  sluice_input up, const sluice_gating *gating,
                                                  sluice_input dy, sluice_output dgate,
@@ -291,7 +290,8 @@ sluice_status sluice_lookup(const sluice_context *context, sluice_input x,
 /* ---- SwiGLU with a quantised result ----
  *
  * q = y / scale, rounded to nearest even and saturated, where y is SwiGLU in f32 and q is
- * SLUICE_FP8_E4M3 or SLUICE_I8. A NaN gives the FP8 NaN, or the int8 0. */
+ * SLUICE_FP8_E4M3 or SLUICE_I8. A NaN gives the FP8 NaN, or the int8 0. From 16-bit inputs, y is
+ * within a relative 1e-4, and an FP8 tie may round either way. */
 
 /* With one positive, finite scale. */
 sluice_status sluice_swiglu_quantize_static(const sluice_context *context, sluice_input gate,
