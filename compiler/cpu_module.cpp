@@ -15,6 +15,14 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
+// Halide may free a stage between two outputs' stores, which would split their tile. Without a
+// Free, the stage lasts to the end of its Allocate.
+class WithoutFrees : public IRMutator {
+ protected:
+  using IRMutator::visit;
+  Stmt visit(const Free * /*stage*/) override { return Evaluate::make(0); }
+};
+
 // The body of each iteration of the loop over tiles, with its prefetches and its range branch.
 Stmt shape_tile(const Stmt &body, const OpPipeline &op, const KernelSpec &kernel,
                 const CpuTarget &target, Bridge &bridge) {
@@ -53,9 +61,9 @@ LoweredFunc lower_elementwise(OpPipeline &op, const KernelSpec &kernel, const Cp
 
   const std::string tiles = "." + loop_by(schedule.loops().tile).name();
   lowered.body = replace_named<For>(lowered.body, tiles, [&](const For &loop) {
+    const Stmt body = WithoutFrees().mutate(substitute(known, loop.body));
     return For::make(loop.name, loop.min, loop.extent, loop.for_type, loop.partition_policy,
-                     loop.device_api,
-                     shape_tile(substitute(known, loop.body), op, kernel, target, bridge));
+                     loop.device_api, shape_tile(body, op, kernel, target, bridge));
   });
   if (strides[0] == 2) lowered.body = densify_interleaved(lowered.body, bridge, lanes);
   return lowered;

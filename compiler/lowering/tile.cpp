@@ -67,7 +67,6 @@ class FirstIterations : public IRMutator {
   }
   Stmt visit(const Allocate *stage) override { return mutate(stage->body); }
   Stmt visit(const ProducerConsumer *stage) override { return mutate(stage->body); }
-  Stmt visit(const Free * /*stage*/) override { return Evaluate::make(0); }
 };
 
 }  // namespace
@@ -142,8 +141,7 @@ bool Tile::absorb(const Stmt &stmt) {
     return true;
   }
   const auto *store = stmt.as<Store>();
-  // Halide may free a stage between two outputs' stores. Its Allocate will do that later instead.
-  if (store == nullptr) return is_no_op(stmt) || stmt.as<Free>() != nullptr;
+  if (store == nullptr) return is_no_op(stmt);
   outputs_.push_back({stmt, substitute_in_all_lets(store->value),
                       substitute_in_all_lets(store->index),
                       substitute_in_all_lets(store->predicate)});
