@@ -32,6 +32,8 @@ Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget
   if (element == Element::byte) schedule = {std::max(schedule.vector, lanes)};
   if (kernel.op->kind == OpKind::grouping) return {kSmallestGroup};
   if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};
+  if (kernel.role == kLarge && kernel.op->kind == OpKind::summing)
+    schedule.prefetch = kPrefetchBytes;
   if (kernel.role != kLarge || !target.streams || !may_stream(kernel, op)) return schedule;
   // Half a cache line at a time would leave the write-combining buffers part full.
   schedule = schedule.widened_to(kCacheLine / storage_type(element).bytes());

@@ -22,6 +22,7 @@ constexpr int64_t kLargeTensor = 1 << 21;
 
 // The terms are cut into parts, which threads can share even if there are few channels.
 constexpr int64_t kMostParts = 64;
+constexpr int64_t kFewParts = 8;
 constexpr int64_t kPartialSums = 512;
 constexpr int64_t kTermsForEachPlace = 16;  // at least, to repay clearing it and adding it up
 
@@ -56,7 +57,10 @@ class ChannelSums {
                                              : period_ * periods_in_cycle(period_, call.cols)),
         parts_(std::max<int64_t>(
             1, std::min({kMostParts, kPartialSums / channels.count, call.elements() / kTaskElements,
-                         call.elements() / (cycles_.rows() * width_ * kTermsForEachPlace)}))) {}
+                         call.elements() / (cycles_.rows() * width_ * kTermsForEachPlace)}))),
+        strips_(folds_ ? strips() : 1) {
+    parts_ -= parts_ % strips_;
+  }
 
   void run(const CpuSettings &settings) const {
     const int64_t group = channels_in_group(settings.threads);
@@ -82,6 +86,15 @@ class ChannelSums {
   }
 
  private:
+  [[nodiscard]] Role role() const { return call_.elements() < kLargeTensor ? kSmall : kLarge; }
+
+  // Strips of columns let more threads share a few cycles, but they defeat the prefetcher.
+  [[nodiscard]] int64_t strips() const {
+    const bool needs_prefetcher = cycles_.rows() > 1 && call_.elements() >= kLargeTensor;
+    const int64_t wanted = needs_prefetcher ? std::min(parts_, kFewParts) : parts_;
+    return std::max<int64_t>(wanted / cycles_.count(), 1);
+  }
+
   [[nodiscard]] int64_t channels_in_group(int threads) const {
     if (channels_.by_col) {
       const int64_t shares =
@@ -107,17 +120,16 @@ class ChannelSums {
     }
     std::fill_n(patch.begin(), places.rows * places.cols, 0.0);
 
-    // A part has a share of the cycles, or of the columns if the cycles are few.
-    int64_t begin = cycles_.count() * part / parts_;
-    int64_t end = cycles_.count() * (part + 1) / parts_;
+    // A part has a share of the cycles, in one strip of the columns.
+    const int64_t shares = parts_ / strips_;
+    const int64_t begin = cycles_.count() * (part % shares) / shares;
+    const int64_t end = cycles_.count() * (part % shares + 1) / shares;
     Region terms = places;
-    if (folds_) terms.cols = call_.cols;
-    if (folds_ && cycles_.count() < 4 * parts_) {
+    if (folds_) {
       const int64_t pieces = divide_up(call_.cols, kFold);
-      terms.col = pieces * part / parts_ * kFold;
-      terms.cols = std::min(pieces * (part + 1) / parts_ * kFold, call_.cols) - terms.col;
-      begin = 0;
-      end = cycles_.count();
+      const int64_t strip = part / shares;
+      terms.col = pieces * strip / strips_ * kFold;
+      terms.cols = std::min(pieces * (strip + 1) / strips_ * kFold, call_.cols) - terms.col;
     }
     cycles_.for_each(begin, end, [&](Call &cycles) {
       cycles.operands = cycles.operands_at(terms.row, terms.col);
@@ -126,7 +138,7 @@ class ChannelSums {
       cycles.operands[kDbeta] = {reinterpret_cast<uintptr_t>(patch.data()), places.cols, 1, 0};
       cycles.sizes[kDbeta] = sizeof(double);
       if (folds_) return add_folded(cycles);
-      run_here(op_, cycles, kSmall, kStagingBytes);
+      run_here(op_, cycles, role(), kStagingBytes);
     });
 
     if (!channels_.by_col) op_.movers().add_up_rows(patch.data(), places.rows, places.cols);
@@ -155,7 +167,7 @@ class ChannelSums {
           pieces.rows = band;
           pieces.cols = cols;
           pieces.is_transposed = cycles.is_transposed;
-          run_here(op_, pieces, kSmall, kStagingBytes);
+          run_here(op_, pieces, role(), kStagingBytes);
         };
         add(0, whole, kFold);
         add(whole, 1, cycles.cols % kFold);
@@ -171,6 +183,7 @@ class ChannelSums {
   int64_t width_;  // places for each row of a cycle
   Cycles cycles_;
   int64_t parts_;
+  int64_t strips_;
 };
 
 }  // namespace
