@@ -86,12 +86,12 @@ class ChannelSums {
   }
 
  private:
-  [[nodiscard]] Role role() const { return call_.elements() < kLargeTensor ? kSmall : kLarge; }
-
-  // Strips of columns let more threads share a few cycles, but they defeat the prefetcher.
+  // Strips of columns let more threads share a few cycles, but they defeat the CPU's prefetcher.
+  [[nodiscard]] bool needs_prefetching() const {
+    return cycles_.rows() > 1 && call_.elements() >= kLargeTensor;
+  }
   [[nodiscard]] int64_t strips() const {
-    const bool needs_prefetcher = cycles_.rows() > 1 && call_.elements() >= kLargeTensor;
-    const int64_t wanted = needs_prefetcher ? std::min(parts_, kFewParts) : parts_;
+    const int64_t wanted = needs_prefetching() ? std::min(parts_, kFewParts) : parts_;
     return std::max<int64_t>(wanted / cycles_.count(), 1);
   }
 
@@ -138,7 +138,7 @@ class ChannelSums {
       cycles.operands[kDbeta] = {reinterpret_cast<uintptr_t>(patch.data()), places.cols, 1, 0};
       cycles.sizes[kDbeta] = sizeof(double);
       if (folds_) return add_folded(cycles);
-      run_here(op_, cycles, role(), kStagingBytes);
+      run_here(op_, cycles, kSmall, kStagingBytes);
     });
 
     if (!channels_.by_col) op_.movers().add_up_rows(patch.data(), places.rows, places.cols);
@@ -153,6 +153,7 @@ class ChannelSums {
     const int64_t band =
         is_dense && (cycles.cols >= kLongRow || call_.elements() >= kLargeTensor) ? 1 : cycles.rows;
     const int64_t whole = cycles.cols / kFold;
+    const Role role = strips_ > 1 && needs_prefetching() ? kLarge : kSmall;
     Call pieces = cycles.part({});
     for (int64_t cycle = 0; cycle < cycles.batches; ++cycle) {
       for (int64_t row = 0; row < cycles.rows; row += band) {
@@ -167,7 +168,7 @@ class ChannelSums {
           pieces.rows = band;
           pieces.cols = cols;
           pieces.is_transposed = cycles.is_transposed;
-          run_here(op_, pieces, role(), kStagingBytes);
+          run_here(op_, pieces, role, kStagingBytes);
         };
         add(0, whole, kFold);
         add(whole, 1, cycles.cols % kFold);
