@@ -12,6 +12,10 @@ function(sluice_add_archive name exported_name)
     -fno-tree-vectorize -fno-tree-slp-vectorize
     # A project that embeds Sluice may have chosen no build type.
     $<$<CONFIG:>:-O2>)
+  # On AArch64, GCC would assume a guard of 64 KiB, rather than one page.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    target_compile_options(${name} PRIVATE --param=stack-clash-protection-guard-size=12)
+  endif()
   install(TARGETS ${name} EXPORT sluice ARCHIVE DESTINATION lib)
 endfunction()
 

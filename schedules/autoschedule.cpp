@@ -107,11 +107,10 @@ void inline_single_vectors(Schedule &schedule) {
   };
   for (auto stage = stages.begin();
        (stage = std::ranges::find_if(stages, is_single)) != stages.end();) {
-    const Stage inlined = *stage;
-    stages.erase(stage);
     for (Stage &other : stages) {
-      if (other.consumer == inlined.name) other.consumer = inlined.consumer;
+      if (other.consumer == stage->name) other.consumer = stage->consumer;
     }
+    stages.erase(stage);
   }
 }
 

@@ -127,7 +127,7 @@ class StreamStores : public IRMutator {
 Stmt prefetch_loads(const Tile &tile, Bridge &bridge, int bytes_ahead) {
   const Stmt none = Evaluate::make(0);
   Stmt prefetches = none;
-  if (bytes_ahead == 0) return none;
+  if (bytes_ahead == 0) return prefetches;
   for (const Expr &expr : tile.find([](const Expr &expr) { return expr.as<Load>() != nullptr; })) {
     const auto *load = expr.as<Load>();
     const auto *ramp = load->index.as<Ramp>();

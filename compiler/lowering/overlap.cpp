@@ -29,7 +29,7 @@ class Linearise : public IRGraphMutator {
     // The passes that follow look for loads by their indices, and inside widenings.
     const bool is_kept_whole =
         expr.as<Load>() != nullptr || primitive_of(expr) == Primitive::widen_f16;
-    const Expr value = is_kept_whole ? expr : IRGraphMutator::mutate(expr);
+    Expr value = is_kept_whole ? expr : IRGraphMutator::mutate(expr);
     if (expr.as<Reinterpret>() != nullptr) return value;
     steps.push_back({unique_name("value"), value});
     return named_[expr] = Variable::make(expr.type(), steps.back().name);
