@@ -58,14 +58,16 @@ const char *sluice_status_message(sluice_status status) {
     case SLUICE_ERROR_THREAD_COUNT: return "the number of threads must be from 1 to 4096";
     case SLUICE_ERROR_UNSUPPORTED_DTYPE:
       return "the operation does not take this dtype: arithmetic takes f32, f16 or bf16, tables "
-             "take int8 or uint8, and a quantised result is FP8 or int8";
+             "take int8 or uint8, and a quantised result is FP8, int8 or, with scales, FP4";
     case SLUICE_ERROR_INVALID_SCALE: return "a scale is zero, negative, infinite or NaN";
     case SLUICE_ERROR_INVALID_ZERO_POINT: return "a zero point is outside the range of its type";
     case SLUICE_ERROR_INVALID_GROUP:
-      return "a group must be 32, 64 or 128 columns, or SLUICE_WHOLE_ROW";
+      return "a group must be 32, 64 or 128 columns, or for f32 scales SLUICE_WHOLE_ROW; that of "
+             "NVFP4 must be 16";
     case SLUICE_ERROR_SCALES_TENSOR:
-      return "the scales must be f32, with the input's rows and a column for each group, the last "
-             "of which may be short; a given scale must be f32 and 1 x 1";
+      return "the scales must be f32 or E8M0 for FP8, f32 for int8, and E8M0 or FP8 for FP4, with "
+             "the input's rows and a column for each group, or as their layout asks; a given scale "
+             "must be f32, and 1 x 1 or one row for each expert";
     case SLUICE_ERROR_GROUP_TOO_WIDE:
       return "on a GPU, the elements that share a scale must span fewer than 2^29";
     case SLUICE_ERROR_DRIVER_MISMATCH:
@@ -74,6 +76,21 @@ const char *sluice_status_message(sluice_status status) {
     case SLUICE_ERROR_NO_COMPILER:
       return "the driver's compiler is missing or disabled; CUDA needs "
              "libnvidia-ptxjitcompiler.so.1, and no CUDA_DISABLE_PTX_JIT";
+    case SLUICE_ERROR_WEIGHTS_TENSOR:
+      return "the weights, and their gradient, must be f32 with one column and the input's rows";
+    case SLUICE_ERROR_COUNTS_TENSOR:
+      return "the counts must be int32, with one column and a row for each expert; the experts "
+             "must "
+             "divide the input's rows";
+    case SLUICE_ERROR_INVALID_COUNT:
+      return "a count is negative, or more than the rows that each expert has";
+    case SLUICE_ERROR_SCALE_LAYOUT:
+      return "the scale layout is not one of the sluice_scale_layout constants";
+    case SLUICE_ERROR_UNUSED_OPTION:
+      return "an option does not apply to this result: a given scale needs FP8 or int8 without "
+             "scales, or NVFP4, and is a number or a tensor but not both; scaling and a layout "
+             "need "
+             "scales; power_of_two does not apply to NVFP4; and dweights needs weights";
   }
   return "not a Sluice status";
 }

@@ -49,7 +49,12 @@ typedef enum sluice_status {
   SLUICE_ERROR_SCALES_TENSOR = 33,
   SLUICE_ERROR_GROUP_TOO_WIDE = 34,
   SLUICE_ERROR_DRIVER_MISMATCH = 35,
-  SLUICE_ERROR_NO_COMPILER = 36
+  SLUICE_ERROR_NO_COMPILER = 36,
+  SLUICE_ERROR_WEIGHTS_TENSOR = 37,
+  SLUICE_ERROR_COUNTS_TENSOR = 38,
+  SLUICE_ERROR_INVALID_COUNT = 39,
+  SLUICE_ERROR_SCALE_LAYOUT = 40,
+  SLUICE_ERROR_UNUSED_OPTION = 41
 } sluice_status;
 
 /* A sentence that explains the status. Never NULL. */
@@ -64,7 +69,10 @@ typedef enum sluice_dtype {
   /* These are for the quantised operations alone. */
   SLUICE_I8 = 4,
   SLUICE_U8 = 5,
-  SLUICE_FP8_E4M3 = 6 /* the finite-only OCP form */
+  SLUICE_FP8_E4M3 = 6,   /* the finite-only OCP form */
+  SLUICE_FP4_E2M1X2 = 7, /* a byte with two codes, of which the even column's is the low half */
+  SLUICE_E8M0 = 8,       /* a scale of 2^(byte - 127); 255 is NaN */
+  SLUICE_I32 = 9         /* for counts of rows alone */
 } sluice_dtype;
 
 /* Element (r, c) is data[offset + r * row_stride + c * col_stride]. Strides and the offset count
@@ -202,6 +210,10 @@ sluice_gating sluice_gating_default(void);     /* silu(gate) * up, as in Llama a
 sluice_gating sluice_gating_gpt_oss(void);     /* beta 1.702, both limits 7, up_offset 1 */
 sluice_gating sluice_gating_deepseek_v4(void); /* both limits 10; V3 and R1 have none */
 
+/* min(silu(gate), limit) * clamp(up, -limit, limit), as in Step 3.5: gate_max is where SiLU reaches
+ * the limit. Unless that is positive, calls refuse the gating. */
+sluice_gating sluice_gating_step(float limit);
+
 /* ---- Operations: all views of a call have one shape and one dtype ---- */
 
 /* y = x * sigmoid(x) */
@@ -318,6 +330,72 @@ sluice_status sluice_swiglu_quantize_dynamic(const sluice_context *context, slui
                                              sluice_input up, const sluice_gating *gating,
                                              sluice_scaling scaling, sluice_output q,
                                              sluice_output scales);
+
+/* ---- SwiGLU for mixtures of experts, with a result of any type ---- */
+
+/* Where scale (r, c) lies, for an expert with R rows of C scales. In the last two, each expert's
+ * scales follow those of the one before, and the padding is set to zero bytes. */
+typedef enum sluice_scale_layout {
+  /* Wherever the strides of `scales` put it. */
+  SLUICE_SCALES_ROW_MAJOR = 0,
+  /* Columns of 4-byte words, with R padded to a multiple of 4. An f32 is at c * R + r. For bytes,
+   * C is padded to a multiple of 4 too, and one is at (c / 4 * R + r) * 4 + c % 4. */
+  SLUICE_SCALES_COLUMN_MAJOR = 1,
+  /* Tiles of 128 x 4, with R and C padded to whole tiles:
+   * (r / 128 * (C / 4) + c / 4) * 512 + r % 32 * 16 + r % 128 / 32 * 4 + c % 4 */
+  SLUICE_SCALES_TILED = 2
+} sluice_scale_layout;
+
+/* Start from all zeros, which is plain SwiGLU. A view whose dtype is 0 is absent. The others are in
+ * the same memory as `gate`, and a GPU reads them when the kernel runs. */
+typedef struct sluice_swiglu_options {
+  const sluice_gating *gating;
+
+  /* f32, rows x 1. Each row of y is multiplied by its weight, before it is rounded or quantised. */
+  sluice_input weights;
+
+  /* int32, E x 1, where E divides the rows. Expert e has T = rows / E of them from row e * T, of
+   * which the first counts[e] are live. The others are neither read nor written, in any view. A
+   * count outside [0, T] is refused on a CPU, and clamped on a GPU. */
+  sluice_input counts;
+
+  /* For FP8 or int8 without `scales`, the scale. For NVFP4, the global scale. Give one of the two.
+   * The tensor is f32, and 1 x 1 or E x 1. */
+  float scale;
+  sluice_input scale_tensor;
+
+  /* Scales to compute. Row-major ones have a row for each of y's, and a column for each group.
+   * Otherwise they are one dense row, of the length that sluice_scales_length() gives. */
+  sluice_output scales;
+  sluice_scaling scaling;
+  sluice_scale_layout scale_layout;
+} sluice_swiglu_options;
+
+/* The dtypes of y and of the scales say what to compute:
+ *
+ *   y              scales   group
+ *   that of gate                                 as sluice_swiglu
+ *   f16, bf16                                    the same, from f32 inputs
+ *   FP8, int8                                    as sluice_swiglu_quantize_static
+ *   FP8, int8      f32      32, 64, 128, a row   as sluice_swiglu_quantize_dynamic
+ *   FP8            E8M0     32, 64, 128          MXFP8, at 32
+ *   FP4            E8M0     32, 64, 128          MXFP4, at 32
+ *   FP4            FP8      16                   NVFP4
+ *
+ * An FP4 y has (cols + 1) / 2 columns. `options` may be NULL. */
+sluice_status sluice_fused_swiglu(const sluice_context *context, sluice_input gate, sluice_input up,
+                                  const sluice_swiglu_options *options, sluice_output y);
+
+/* Its gradients, for a y of gate's dtype. `dweights` is like the weights, and NULL without them.
+ * The order in which it is summed depends on the number of columns alone. */
+sluice_status sluice_fused_swiglu_backward(const sluice_context *context, sluice_input gate,
+                                           sluice_input up, const sluice_swiglu_options *options,
+                                           sluice_input dy, sluice_output dgate, sluice_output dup,
+                                           const sluice_output *dweights);
+
+/* The elements that one expert's `rows` x `groups` scales take in a layout, with their padding. */
+sluice_status sluice_scales_length(sluice_scale_layout layout, sluice_dtype dtype, int64_t rows,
+                                   int64_t groups, int64_t *length);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus
