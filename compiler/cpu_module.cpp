@@ -70,11 +70,8 @@ LoweredFunc lower_elementwise(OpPipeline &op, const KernelSpec &kernel, const Cp
 }
 
 LoweredFunc lower_groups(OpPipeline &op, const CpuTarget &target) {
-  op.operands.back().set_stride_constraint(0, {});
   schedule_groups(op, target.register_bytes() / 4);
-  LoweredFunc lowered = op.lower();
-  lowered.body = store_once(lowered.body, op.operands.back().name(), const_true());
-  return lowered;
+  return op.lower();
 }
 
 std::vector<Selector> selectors_for(const OpPipeline &op, const KernelSpec &kernel,
@@ -90,9 +87,8 @@ std::vector<Selector> selectors_for(const OpPipeline &op, const KernelSpec &kern
 
 LoweredFunc lower(const KernelSpec &kernel, const CpuTarget &target, Bridge &bridge) {
   OpPipeline op(*kernel.op, kernel.type, target.halide, target.method);
-  LoweredFunc lowered = kernel.op->kind == OpKind::grouping
-                            ? lower_groups(op, target)
-                            : lower_elementwise(op, kernel, target, bridge);
+  LoweredFunc lowered = has_groups(kernel.op->kind) ? lower_groups(op, target)
+                                                    : lower_elementwise(op, kernel, target, bridge);
   Stmt &body = lowered.body;
   // Arm widens either half of a register directly.
   const bool is_x86_f16 = target.halide.arch == Target::X86 && kernel.type.element == Element::f16;
@@ -101,7 +97,9 @@ LoweredFunc lower(const KernelSpec &kernel, const CpuTarget &target, Bridge &bri
     body = widen_f16_from_memory(body, bridge, target.register_bytes());
   body = select_instructions(body, bridge, selectors_for(op, kernel, target));
   if (kernel.op->kind == OpKind::summing) body = add_to_doubles(body, op.operands.back().name());
-  if (kernel.schedule.stream) body = stream_stores(body, bridge, target.register_bytes());
+  if (kernel.schedule.stream)
+    body = stream_stores(body, bridge, target.register_bytes(),
+                         kernel.op->kind == OpKind::row_summing ? op.operands.back().name() : "");
   return kernel_function(kernel.symbol, bind_arguments(lowered, kernel_function_arguments()));
 }
 

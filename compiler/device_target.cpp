@@ -16,7 +16,7 @@ std::vector<DeviceVariant> variants_of(const OpEntry &op, const DeviceTarget &ta
   if (op.kind == OpKind::grouping) {
     variants.push_back(kLongRows);
     if (has_layout) variants.push_back(kLongRowsInLayout);
-  } else if (target.runs_on_cpus && op.kind != OpKind::summing) {
+  } else if (target.runs_on_cpus && op.kind != OpKind::blocks && !sums(op.kind)) {
     variants.insert(variants.end(), {kWideOnCpu, kWideLargeOnCpu});
   }
   return variants;
@@ -41,8 +41,7 @@ bool is_in_layout(DeviceVariant variant) {
 bool takes_turns(const DeviceKernelSpec &kernel) {
   const bool holds_a_group =
       kernel.variant == kWide || kernel.variant == kWideLarge || kernel.variant == kWideInLayout;
-  return kernel.op->kind == OpKind::summing ||
-         (kernel.op->kind == OpKind::grouping && !holds_a_group);
+  return sums(kernel.op->kind) || (has_groups(kernel.op->kind) && !holds_a_group);
 }
 
 const char *size_class_of(DeviceVariant variant) {
@@ -60,8 +59,13 @@ std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const O
           &op, type, variant, target.threads(op.kind, type.element, variant),
           "sluice_" + op.name + "_" + type.name + "_" + kVariantNames.at(variant)};
       if (is_in_layout(variant)) kernel.symbol += "_" + op.layouts[1].name;
-      if (variant == kStrided && takes_turns(kernel))
-        kernel.threads.elements = kernel.threads.spacing = 1;
+      if (variant == kStrided && takes_turns(kernel)) {
+        kernel.threads.spacing = 1;
+        // A row's sum has the same order in every variant, if a thread has the same columns.
+        kernel.threads.elements = op.kind == OpKind::row_summing
+                                      ? target.threads(op.kind, type.element, kWide).elements
+                                      : 1;
+      }
       if (const char *size_class = size_class_of(variant)) {
         const Schedule winner = winners.choose(op.name, type.name, size_class, {0});
         if (winner.vector != 0) kernel.threads = wide_threads(type.element, winner);

@@ -21,8 +21,7 @@ std::map<std::string, Expr> free_strides(OpPipeline &op, const DeviceKernelSpec 
   const bool broadcasts = !is_in_layout(kernel.variant) && inputs > 1;
   std::map<std::string, Expr> known;
   for (size_t i = 0; i < strides.size(); ++i) {
-    const bool is_scales = kernel.op->kind == OpKind::grouping && i + 1 == strides.size();
-    if (kernel.variant == kStrided || strides[i] != 1 || is_scales || (broadcasts && i < inputs))
+    if (kernel.variant == kStrided || strides[i] != 1 || (broadcasts && i < inputs))
       op.operands[i].set_stride_constraint(0, {});
     if (strides[i] != 1) known[op.operands[i].name() + ".stride.0"] = strides[i];
   }
@@ -43,17 +42,27 @@ Stmt shape_tile(const Tile &tile, const DeviceKernelSpec &kernel, const DeviceTa
   return with_loads_first(tile, code, kernel.variant != kStrided);
 }
 
-// Nobody has checked a scale that is in memory, so one that is not valid becomes NaN.
-Stmt with_scale_from_memory(const Stmt &body, const std::string &parameter) {
-  const Expr given = Variable::make(Float(32), parameter);
-  const Expr bits = Load::make(Int(32), kScaleOperand, 0, {}, {}, const_true(), {});
-  const Expr infinity = reinterpret<int32_t>(Float(32).max());
-  const Expr loaded = reinterpret<float>(select(0 < bits && bits < infinity, bits, Int(32).max()));
-  const Expr scale =
-      Call::make(Float(32), Call::if_then_else, {reinterpret<int32_t>(given) == 0, loaded, given},
-                 Call::PureIntrinsic);
-  return LetStmt::make("found_scale", scale,
-                       substitute(parameter, Variable::make(Float(32), "found_scale"), body));
+// Adds what a SwiGLU's kernel may find in memory, in the order of DeviceArguments.
+void add_optional_operands(DeviceThread &thread, const OpPipeline &op, OpKind kind) {
+  Stmt &body = thread.function.body;
+  const auto next = [&](const std::string &name, const Type &type) {
+    return thread.extras.emplace_back(name, type, op.operands.size() + thread.extras.size());
+  };
+  for (int index = 0; const Parameter &operand : op.operands) {
+    if (plain_name(operand.name()) == "weights")
+      body = with_optional_weights(body, {operand.name(), operand.type(), index});
+    ++index;
+  }
+  if (has_groups(kind)) {
+    const Func scale = op.stage("group_scale");
+    body = in_groups(body, op.operands, op.codes_in_byte(), scale.name(),
+                     next("computed_scales", scale.type()));
+  }
+  for (const Argument &input : op.arguments) {
+    if (plain_name(input.name) == "scale")
+      body = with_scale_from_memory(body, input.name, next("given_scale", Int(32)));
+  }
+  if (op.has_input("gate")) body = with_live_rows(body, next("counts", Int(32)));
 }
 
 }  // namespace
@@ -62,20 +71,20 @@ DeviceThread lower_thread(const DeviceKernelSpec &kernel, const DeviceTarget &ta
                           Bridge &bridge) {
   const OpKind kind = kernel.op->kind;
   const int lanes = kernel.threads.elements;
-  const bool holds_values = kind == OpKind::grouping && !takes_turns(kernel);
+  const bool holds_values = has_groups(kind) && !takes_turns(kernel);
   OpPipeline op(*kernel.op, kernel.type, target.halide, target.method(kernel.type.element));
   const std::vector<int> strides =
       op.strides_in(kernel.op->layouts.at(is_in_layout(kernel.variant) ? 1 : kDense));
   const std::map<std::string, Expr> known = free_strides(op, kernel, strides);
-  if (kind == OpKind::grouping) {
+  if (has_groups(kind)) {
     schedule_group_threads(op, kernel.threads, holds_values);
   } else {
-    schedule_threads(op, kernel.threads, kind != OpKind::summing);
+    schedule_threads(op, kernel.threads, !sums(kind) || kernel.variant == kStrided);
   }
 
-  DeviceThread thread{op.lower(), false};
+  DeviceThread thread{op.lower()};
   Stmt &body = thread.function.body;
-  if (kind == OpKind::grouping) body = with_every_thread_in_a_row(body);
+  if (has_groups(kind)) body = with_every_thread_in_a_row(body);
   if (holds_values) body = in_registers(body, op.stage("value").name(), lanes);
   body = loops_to_threads(body, takes_turns(kernel));
   body = Tile::rewrite_each(body, [&](Tile tile) {
@@ -84,14 +93,9 @@ DeviceThread lower_thread(const DeviceKernelSpec &kernel, const DeviceTarget &ta
     return shape_tile(tile, kernel, target);
   });
   if (strides[0] == 2) body = join_pairs(body, op.operands, strides);
-  if (kind == OpKind::grouping)
-    body = store_once(body, op.operands.back().name(), Variable::make(Int(32), "thread_x") == 0);
   if (kind == OpKind::summing) body = with_partial_sums(body, op.operands.back(), lanes);
-  for (const Argument &input : op.arguments) {
-    if (plain_name(input.name) != "scale") continue;
-    body = with_scale_from_memory(body, input.name);
-    thread.has_scale_operand = true;
-  }
+  if (kind == OpKind::row_summing) body = with_row_sums(body, op.operands.back());
+  add_optional_operands(thread, op, kind);
   body = select_instructions(body, bridge, target.selectors(kernel.type.element));
   return thread;
 }

@@ -3,16 +3,18 @@
 
 #include "compiler/device_target.h"
 #include "compiler/lowering/bridge.h"
+#include "compiler/lowering/experts.h"
 
 namespace sluice {
 
-// A kernel with a given scale has this operand after its outputs, and reads the scale from there
-// if the parameter is 0.
-inline constexpr const char *kScaleOperand = "scale_in_memory";
+// The names of the integers in DeviceArguments, in order.
+#define SLUICE_NAME(name) #name,
+inline constexpr std::array kDeviceIntegers{SLUICE_DEVICE_INTEGERS(SLUICE_NAME)};
+#undef SLUICE_NAME
 
 struct DeviceThread {
   Halide::Internal::LoweredFunc function;  // with the target's instructions selected
-  bool has_scale_operand;
+  std::vector<ExtraOperand> extras;
 };
 
 // Besides its arguments it uses `thread_x`, `thread_y`, and the integers of DeviceArguments.

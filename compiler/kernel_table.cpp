@@ -16,7 +16,8 @@ bool interleaves(const OpPipeline &op, const OpLayout &layout) {
 
 // Only outputs as large as the inputs are worth it.
 bool may_stream(const KernelSpec &kernel, const OpPipeline &op) {
-  return kernel.op->kind != OpKind::summing && op.operands.back().type() == op.operands[0].type();
+  if (sums(kernel.op->kind)) return kernel.op->kind == OpKind::row_summing;
+  return op.operands.back().type() == op.operands[0].type();
 }
 
 Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget &target) {
@@ -30,7 +31,7 @@ Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget
   Schedule schedule =
       target.schedule({element, parameters, op.has_input("dy"), is_general, writes_bytes});
   if (element == Element::byte) schedule = {std::max(schedule.vector, lanes)};
-  if (kernel.op->kind == OpKind::grouping) return {kSmallestGroup};
+  if (has_groups(kernel.op->kind)) return {kGroupStep};
   if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};
   if (kernel.role == kLarge && kernel.op->kind == OpKind::summing)
     schedule.prefetch = kPrefetchBytes;
@@ -78,7 +79,7 @@ void add_roles(const KernelSpec &like, const OpPipeline &op, const TunedTarget &
     std::ranges::copy_if(tuned.extensions_in(row), std::back_inserter(kernel.extensions),
                          [&](const Extension &extension) { return uses(op, extension); });
     for (const Role role : {kSmall, kMedium, kLarge, kEdge}) {
-      if (like.op->kind == OpKind::grouping && role != kSmall) continue;
+      if (has_groups(like.op->kind) && role != kSmall) continue;
       kernel.role = role;
       const Schedule usual = kernel.schedule = untuned(kernel, op, target);
       if (like.layout == kDense) {
@@ -138,7 +139,7 @@ std::string kernel_table_source(const OpEntry &op, const std::vector<TunedTarget
     for (const int stride : pipeline.strides_in(layout)) source << stride << ", ";
     source << "}, ";
   }
-  source << "}}, " << (op.kind == OpKind::summing) << ", " << (op.kind == OpKind::grouping)
+  source << "}}, OpKind{" << static_cast<int>(op.kind) << "}, " << pipeline.operands.size()
          << "};\n}  // namespace sluice\n";
   return source.str();
 }

@@ -31,6 +31,7 @@ const Named &named(const std::vector<Named> &all, const std::string &name, const
 }  // namespace
 
 int OpLayout::stride_of(const std::string &operand) const {
+  if (operand == "weights") return 0;
   const auto found = std::ranges::find(strides, operand, &std::pair<std::string, int>::first);
   return found == strides.end() ? 1 : found->second;
 }

@@ -9,7 +9,6 @@
 
 namespace sluice {
 
-enum class OpKind : uint8_t { elementwise, mixed, summing, grouping };
 enum class BackEnds : uint8_t { everywhere, cpu, gpu };
 
 struct OpType {
@@ -20,7 +19,8 @@ struct OpType {
   [[nodiscard]] bool is_fast() const { return slot == kFastF32; }
 };
 
-// The column strides of the operands that a layout names. Any others have stride 1.
+// The column strides of the operands that a layout names. Any others have stride 1, except the
+// weights, of which a row has one.
 struct OpLayout {
   std::string name;
   std::vector<std::pair<std::string, int>> strides;

@@ -29,23 +29,30 @@ constexpr const char *kMulAdd = R"(
 #endif
 )";
 
-// `shared` is local memory with a word for each work-item, which holds a lookup table or a maximum.
-// OpenCL 1.2 has no shuffles, so a row's first 16 work-items each take a share of the others.
+// `shared` is local memory with a word for each work-item, which holds a lookup table or the terms
+// of a reduction among `width` neighbours. OpenCL 1.2 has no shuffles, so the first 16 of them each
+// take a share of the others.
 constexpr const char *kLocalMemory = R"(
 #define look_up(index) (((__local uchar *)shared)[index])
-#define row_maximum(own) maximum_through(shared + get_local_id(1) * get_local_size(0), own)
-static int maximum_through(__local int *row, int own) {
-  const int x = get_local_id(0), width = get_local_size(0);
-  row[x] = own;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (x < 16) {
-    for (int i = x + 16; i < width; i += 16) own = max(own, row[i]);
-    row[x] = own;
+#define sluice_shared_maximum(own, width) maximum_through(shared, own, width)
+#define sluice_shared_sum(own, width) sum_through((__local float *)shared, own, width)
+#define ADD(a, b) ((a) + (b))
+#define REDUCTION(name, type, combine) \
+  static type name(__local type *words, type own, int width) { \
+    const int word = get_local_id(1) * get_local_size(0) + get_local_id(0), x = word & (width - 1); \
+    words += word - x; \
+    words[x] = own; \
+    barrier(CLK_LOCAL_MEM_FENCE); \
+    if (x < 16) { \
+      for (int i = x + 16; i < width; i += 16) own = combine(own, words[i]); \
+      words[x] = own; \
+    } \
+    barrier(CLK_LOCAL_MEM_FENCE); \
+    own = words[0]; \
+    for (int i = 1; i < min(width, 16); ++i) own = combine(own, words[i]); \
+    return own; \
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (int i = 0; i < min(width, 16); ++i) own = max(own, row[i]);
-  return own;
-}
+REDUCTION(maximum_through, int, max) REDUCTION(sum_through, float, ADD)
 )";
 
 // Each index is a constant, or a compiler may copy the arguments to every work-item's own memory.
@@ -71,7 +78,7 @@ std::string argument_types() {
   return "typedef struct { ulong address; long row_stride, col_stride, batch_stride; } Operand;\n"
          "typedef struct { Operand operands[" +
          std::to_string(kMaxOperands) +
-         "]; int cols, rows, col_threads, row_threads, continues, unused; float parameters[" +
+         "]; int integers[" + std::to_string(kDeviceIntegers.size()) + "]; float parameters[" +
          std::to_string(kMaxParameters) + "]; } Arguments;\n";
 }
 
@@ -79,7 +86,7 @@ std::string argument_types() {
 std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceTarget &target,
                        const DeviceKernelSpec &kernel) {
   Bridge unused;
-  const auto [lowered, has_scale_operand] = lower_thread(kernel, target, unused);
+  const auto [lowered, extras] = lower_thread(kernel, target, unused);
 
   std::vector<DeviceArgument> arguments;
   std::ostringstream buffers;
@@ -90,8 +97,8 @@ std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceTarget &target,
     return Variable::make(type, name);
   };
   std::vector<LoweredArgument> operands = lowered.args;
-  if (has_scale_operand)
-    operands.emplace_back(kScaleOperand, Argument::InputBuffer, Int(32), 2, ArgumentEstimates{});
+  for (const ExtraOperand &extra : extras)
+    operands.emplace_back(extra.name, Argument::OutputBuffer, extra.type, 2, ArgumentEstimates{});
   for (const LoweredArgument &arg : operands) {
     if (!arg.is_buffer()) continue;
     const std::string index = std::to_string(arguments.size());
@@ -114,8 +121,8 @@ std::string add_kernel(CodeGen_GPU_Dev &printer, const DeviceTarget &target,
                                      return scalar(Float(32), unique_name("parameter"),
                                                    "a.parameters[" + std::to_string(index) + "]");
                                    }});
-  for (const std::string name : {"cols", "rows", "col_threads", "row_threads", "continues"})
-    scalar(Int(32), name, "a." + name);
+  for (int index = 0; const char *name : kDeviceIntegers)
+    scalar(Int(32), name, "a.integers[" + std::to_string(index++) + "]");
   scalar(Int(32), "thread_x", "get_global_id(0)");
   scalar(Int(32), "thread_y", "get_global_id(1)");
   printer.add_kernel(Unstrictify().mutate(body), kernel.symbol + "_thread", arguments);

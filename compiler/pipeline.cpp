@@ -54,10 +54,11 @@ OpPipeline::OpPipeline(const OpEntry &entry, const OpType &type, const Target &t
     input.set_min_constraint(1, 0);
     operands.push_back(input);
   }
-  OutputImageParam first_output = output.output_buffers().at(0);
-  first_output.dim(0).set_min(0).dim(1).set_min(0);
-  for (const OutputImageParam &buffer : output.output_buffers())
-    operands.push_back(buffer.parameter());
+  for (const Func &each : pipeline.outputs()) {
+    each.output_buffers().at(0).dim(0).set_min(0).dim(1).set_min(0);
+    for (const OutputImageParam &buffer : each.output_buffers())
+      operands.push_back(buffer.parameter());
+  }
 }
 
 Internal::LoweredFunc OpPipeline::lower() {
@@ -71,9 +72,18 @@ std::vector<Func> OpPipeline::stages_named(const std::string &name) const {
   return found;
 }
 
+bool OpPipeline::has_stage(const std::string &name) const {
+  return std::ranges::any_of(stages,
+                             [&](const Func &func) { return plain_name(func.name()) == name; });
+}
+
 bool OpPipeline::has_input(const std::string &name) const {
   return std::ranges::any_of(arguments,
                              [&](const Argument &input) { return plain_name(input.name) == name; });
+}
+
+Expr OpPipeline::width() const {
+  return Internal::Variable::make(Int(32), operands[0].name() + ".extent.0", operands[0]);
 }
 
 std::vector<int> OpPipeline::strides_in(const OpLayout &layout) const {

@@ -22,7 +22,11 @@ struct OpPipeline {
   // Throws if there is none. Two results that round differently may each have a stage of one name.
   [[nodiscard]] std::vector<Halide::Func> stages_named(const std::string &name) const;
   [[nodiscard]] Halide::Func stage(const std::string &name) const { return stages_named(name)[0]; }
+  [[nodiscard]] bool has_stage(const std::string &name) const;
   [[nodiscard]] bool has_input(const std::string &name) const;
+  [[nodiscard]] int codes_in_byte() const { return has_stage("half_byte") ? 2 : 1; }
+  // The columns of the first input.
+  [[nodiscard]] Halide::Expr width() const;
   // The column stride of each operand.
   [[nodiscard]] std::vector<int> strides_in(const OpLayout &layout) const;
 
@@ -30,7 +34,7 @@ struct OpPipeline {
 
   Halide::Target target;
   Halide::Pipeline pipeline;
-  Halide::Func output;
+  Halide::Func output;  // the first; any other is among the stages too
   std::vector<Halide::Func> stages;  // every other Func, producers first
   Halide::Var col, row;
   std::vector<Halide::Parameter> operands;  // the tensors: inputs, then outputs

@@ -6,6 +6,7 @@
 #include "compiler/device_thread.h"
 #include "compiler/lowering/accesses.h"
 #include "compiler/lowering/entry_point.h"
+#include "compiler/lowering/statements.h"
 
 namespace sluice {
 namespace {
@@ -13,19 +14,14 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
-// A word of shared memory for each thread of a block, for a lookup table or a maximum.
+// A word of shared memory for each thread of a block, for a lookup table or a reduction.
 constexpr const char *kSharedMemory = R"(
 @sluice_shared = linkonce_odr addrspace(3) global [256 x i32] poison, align 4
 
-define linkonce_odr i32 @sluice_row_start() alwaysinline {
+define linkonce_odr i32 @sluice_own_word() alwaysinline {
   %y = call i32 @llvm.nvvm.read.ptx.sreg.tid.y()
   %width = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
   %start = mul i32 %y, %width
-  ret i32 %start
-}
-
-define linkonce_odr i32 @sluice_own_word() alwaysinline {
-  %start = call i32 @sluice_row_start()
   %x = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %own = add i32 %start, %x
   ret i32 %own
@@ -55,42 +51,57 @@ share:
   ret void
 }
 
-; A row's threads are a power of two. Where the partner would be in another row, it is this thread.
-define linkonce_odr i32 @sluice_with_partner(i32 %own, i32 %distance) alwaysinline convergent {
-  %width = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
-  %last = sub i32 %width, 1
-  %flip = and i32 %distance, %last
-  %other = call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 -1, i32 %own, i32 %flip, i32 31)
-  %larger = call i32 @llvm.smax(i32 %own, i32 %other)
-  ret i32 %larger
+define linkonce_odr i32 @sluice_maximum(i32 %a, i32 %b) alwaysinline {
+  %r = call i32 @llvm.smax(i32 %a, i32 %b)
+  ret i32 %r
 }
 
-define linkonce_odr i32 @sluice_row_maximum(i32 %own) alwaysinline convergent {
+define linkonce_odr i32 @sluice_sum(i32 %a, i32 %b) alwaysinline {
+  %x = bitcast i32 %a to float
+  %y = bitcast i32 %b to float
+  %z = fadd float %x, %y
+  %r = bitcast float %z to i32
+  ret i32 %r
+}
+)";
+
+// Combines the words of `width` neighbouring threads, a power of two, by sluice_COMBINE.
+constexpr const char *kReduction = R"(
+define linkonce_odr i32 @sluice_partners_COMBINE(i32 %own, i32 %width, i32 %distance) alwaysinline convergent {
+  %other = call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 -1, i32 %own, i32 %distance, i32 31)
+  %both = call i32 @sluice_COMBINE(i32 %own, i32 %other)
+  %is_neighbour = icmp ult i32 %distance, %width
+  %r = select i1 %is_neighbour, i32 %both, i32 %own
+  ret i32 %r
+}
+
+define linkonce_odr i32 @sluice_shared_COMBINE(i32 %own, i32 %width) alwaysinline convergent {
 entry:
-  %of2 = call i32 @sluice_with_partner(i32 %own, i32 1)
-  %of4 = call i32 @sluice_with_partner(i32 %of2, i32 2)
-  %of8 = call i32 @sluice_with_partner(i32 %of4, i32 4)
-  %of16 = call i32 @sluice_with_partner(i32 %of8, i32 8)
-  %of32 = call i32 @sluice_with_partner(i32 %of16, i32 16)
-  %width = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %of2 = call i32 @sluice_partners_COMBINE(i32 %own, i32 %width, i32 1)
+  %of4 = call i32 @sluice_partners_COMBINE(i32 %of2, i32 %width, i32 2)
+  %of8 = call i32 @sluice_partners_COMBINE(i32 %of4, i32 %width, i32 4)
+  %of16 = call i32 @sluice_partners_COMBINE(i32 %of8, i32 %width, i32 8)
+  %of32 = call i32 @sluice_partners_COMBINE(i32 %of16, i32 %width, i32 16)
   %has_warps = icmp ugt i32 %width, 32
   br i1 %has_warps, label %warps, label %done
 warps:
   call void @sluice_share(i32 %of32)
-  %start = call i32 @sluice_row_start()
+  %word = call i32 @sluice_own_word()
+  %whole = sub i32 0, %width
+  %start = and i32 %word, %whole
   br label %loop
 loop:
   %i = phi i32 [0, %warps], [%next, %loop]
-  %before = phi i32 [0, %warps], [%largest, %loop]
+  %before = phi i32 [0, %warps], [%combined, %loop]
   %index = add i32 %start, %i
   %at = getelementptr i32, ptr addrspace(3) @sluice_shared, i32 %index
   %other = load i32, ptr addrspace(3) %at
-  %largest = call i32 @llvm.smax(i32 %before, i32 %other)
+  %combined = call i32 @sluice_COMBINE(i32 %before, i32 %other)
   %next = add i32 %i, 32
   %more = icmp ult i32 %next, %width
   br i1 %more, label %loop, label %done
 done:
-  %result = phi i32 [%of32, %entry], [%largest, %loop]
+  %result = phi i32 [%of32, %entry], [%combined, %loop]
   ret i32 %result
 }
 )";
@@ -116,24 +127,19 @@ Expr global_address(Bridge &bridge, size_t operand, int element_size) {
        operand_field(operand, offsetof(Operand, batch_stride)) * batch * element_size});
 }
 
-// Unpacks DeviceArguments for the function that does a thread's work.
+// Calls the function that does a thread's work, which reads its own `cols` and `rows`.
 std::string entry(const DeviceKernelSpec &kernel) {
   const std::string &symbol = kernel.symbol;
   std::ostringstream text;
-  const auto field = [&](const char *name, size_t offset) {
-    text << "  %" << name << " = getelementptr i8, ptr %arguments, i64 " << offset << "\n";
-  };
   text << "declare i32 @" << symbol << "_thread(ptr, i32, i32, ptr)\n"
        << "define ptx_kernel void @" << symbol << "(ptr byval([" << sizeof(DeviceArguments)
        << " x i8]) align 8 %arguments) {\n";
-  field("cols.at", offsetof(DeviceArguments, cols));
-  field("rows.at", offsetof(DeviceArguments, rows));
-  field("parameters", offsetof(DeviceArguments, parameters));
+  text << "  %parameters = getelementptr i8, ptr %arguments, i64 "
+       << offsetof(DeviceArguments, parameters) << "\n";
   if (kernel.type.element == Element::byte)
     text << "  call void @sluice_share_table(ptr %parameters)\n";
-  text << "  %cols = load i32, ptr %cols.at\n  %rows = load i32, ptr %rows.at\n"
-       << "  call i32 @" << symbol
-       << "_thread(ptr %arguments, i32 %cols, i32 %rows, ptr %parameters) alwaysinline\n"
+  text << "  call i32 @" << symbol
+       << "_thread(ptr %arguments, i32 poison, i32 poison, ptr %parameters) alwaysinline\n"
        << "  ret void\n}\n";
   return text.str();
 }
@@ -141,8 +147,10 @@ std::string entry(const DeviceKernelSpec &kernel) {
 }  // namespace
 
 Expr select_cooperative_ptx(Bridge &bridge, Primitive which, const Exprs &args) {
-  if (which == Primitive::shared_maximum) {
-    return bridge.call(Int(32), "%r = call i32 @sluice_row_maximum(i32 %a)", args);
+  if (which == Primitive::shared_maximum || which == Primitive::shared_sum) {
+    return reinterpret(args[0].type(),
+                       bridge.call(Int(32), "%r = call i32 @" + name_of(which) + "(i32 %a, i32 %b)",
+                                   {reinterpret<int32_t>(args[0]), variable("col_threads")}));
   }
   if (which != Primitive::lookup) return {};
   return per_register(1, args, [&](const Exprs &index) {
@@ -163,26 +171,19 @@ void write_ptx_module(const DeviceTarget &target, const std::vector<DeviceKernel
 
   std::vector<LoweredFunc> functions;
   std::string entries = kSharedMemory;
+  for (const char *combine : {"maximum", "sum"})
+    entries += replace_all(std::string(kReduction), "COMBINE", combine);
   for (const DeviceKernelSpec &kernel : kernels) {
     DeviceThread thread = lower_thread(kernel, target, bridge);
     LoweredFunc &lowered = thread.function;
     lowered.body = align_accesses(lowered.body, bridge, kWideBytes);
     Stmt body = bind_arguments(lowered, arguments);
-    if (thread.has_scale_operand) {
-      const auto operands = std::ranges::count_if(lowered.args, &LoweredArgument::is_buffer);
-      body = LetStmt::make(kScaleOperand, global_address(bridge, operands, 0), body);
-    }
+    for (const auto &[name, type, index] : thread.extras)
+      body = LetStmt::make(name, global_address(bridge, index, type.bytes()), body);
     body = LetStmt::make("thread_x", thread_index(bridge, "x"), body);
     body = LetStmt::make("thread_y", thread_index(bridge, "y"), body);
-    for (const auto &[name, offset] :
-         {std::pair{"col_threads", offsetof(DeviceArguments, col_threads)},
-          std::pair{"row_threads", offsetof(DeviceArguments, row_threads)},
-          std::pair{"continues", offsetof(DeviceArguments, continues)}}) {
-      body = LetStmt::make(
-          name,
-          Load::make(Int(32), "operands", static_cast<int>(offset / 4), {}, {}, const_true(), {}),
-          body);
-    }
+    for (int word = offsetof(DeviceArguments, cols) / 4; const char *name : kDeviceIntegers)
+      body = LetStmt::make(name, Load::make(Int(32), "operands", word++, {}, {}, const_true(), {}), body);
     functions.push_back(kernel_function(kernel.symbol + "_thread", body));
     entries += entry(kernel);
   }

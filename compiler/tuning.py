@@ -13,6 +13,8 @@ from typing import Any
 
 FORMAT = "sluice-tuning"
 VERSION = 2
+# A weight changes little in a CPU's loop, so these ops lend their winners to their weighted forms.
+WITH_WEIGHTS = re.compile(r"(general_)?swiglu(_backward)?/(f32|f16|bf16)/")
 MAX_FILE_BYTES = 1 << 20
 DEVICES = ("cuda", "opencl")
 
@@ -142,7 +144,10 @@ def winners_text(target: str, tunings: dict[str, Tuning]) -> str:
         name = f"{target}-default" if stem == target else re.sub(r"[^A-Za-z\d.-]", "_", stem)
         cpu = tuning.cpu
         lines.append(f"tuning {name} {cpu.family} {cpu.model} {tuning.streaming_threshold}")
-        lines += [f"{key} {winner.schedule}" for key, winner in tuning.winners.items()]
+        winners = [f"{key} {winner.schedule}" for key, winner in tuning.winners.items()]
+        lines += winners
+        if target not in DEVICES:
+            lines += [f"weighted_{line}" for line in winners if WITH_WEIGHTS.match(line)]
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -1,4 +1,4 @@
-#include "generators/elementwise.h"
+#include "generators/from_swiglu.h"
 
 namespace sluice {
 
@@ -32,6 +32,20 @@ class SwishSecondDerivative : public Elementwise<SwishSecondDerivative> {
     write(result, product(curvature(logit(x, Expr(beta)), element, method), beta, read(dy),
                           is_moderate(dy, beta)));
   }
+};
+
+// What dgate and dup are, for a dy of 1. A value exactly at a limit is not clamped, so its gradient
+// passes.
+struct GatedSlopes {
+  GatedSlopes(const Slopes &activation, Expr up)
+      : of_gate(activation.of_x()), factor(std::move(up)), of_up(activation.swish()) {}
+  GatedSlopes(const Gating &gating, const Slopes &activation, const Expr &gate, const Expr &up)
+      : of_gate(select(gating.gate_max < gate, 0.0F, activation.of_x())),
+        factor(gating.up(up)),
+        of_up(activation.swish() * select(gating.up_limit < abs(up), 0.0F, 1.0F)) {}
+
+  Expr of_gate, factor;  // dgate has both
+  Expr of_up;
 };
 
 // The outputs are dgate and dup, and then `WithResult` the forward op's y.
@@ -68,16 +82,47 @@ class GeneralSwigluBackward : public Elementwise<GeneralSwigluBackward<WithResul
   }
   void generate() {
     const Gating gating{beta, gate_max, up_limit, up_offset};
-    const Slopes activation = this->slopes(gate, gating);
-    const Expr factor = gating.up(this->read(up));
-    // A value exactly at a limit is not clamped, so its gradient passes.
-    const Expr slope = select(gate_max < this->read(gate), 0.0F, activation.of_x());
-    const Expr up_passes = select(up_limit < abs(this->read(up)), 0.0F, 1.0F);
+    const auto [slope, factor, of_up] =
+        GatedSlopes(gating, this->slopes(gate, gating), this->read(gate), this->read(up));
     const Expr dgate = product(slope, factor, this->read(dy),
                                this->is_moderate(up, up_offset) && this->is_moderate(dy));
-    const Expr dup = activation.swish() * up_passes * this->read(dy);
+    const Expr dup = of_up * this->read(dy);
     if (!WithResult) return this->write(gradients, dgate, dup);
     this->write(gradients, dgate, dup, this->swish(gate, gating) * factor);
+  }
+};
+
+template <bool IsPlain>
+class WeightedSwigluBackward : public FromSwiglu<WeightedSwigluBackward<IsPlain>, IsPlain> {
+ public:
+  TensorInput dy{"dy"};
+  TensorOutput gradients{"gradients"};  // dgate, dup, and each element's share of dweights
+
+  void configure() {
+    const Halide::Type stored = storage_type(this->element);
+    this->hold_elements(this->gate, this->up, dy);
+    gradients.set_type({stored, stored, Halide::Float(32)});
+  }
+  void generate() {
+    const Element element = this->element;
+    const Slopes activation(this->gate_logit(), element, this->method);
+    const Expr up = this->read(this->up);
+    const auto [slope, factor, of_up] =
+        IsPlain ? GatedSlopes(activation, up)
+                : GatedSlopes(this->gating(), activation, this->read(this->gate), up);
+    const Expr weight = this->weight_from(this->weights);
+    const Expr given = this->read(dy);
+    const Expr are_moderate = this->is_moderate(this->up, IsPlain ? Expr(0.0F) : this->up_offset) &&
+                              this->is_moderate(dy, weight);
+    // The slope is at most 1.1, so half of any weight can join it at once.
+    const Expr is_halved = !are_moderate && 0x1p127F < abs(weight);
+    const Expr weighted_slope = slope * select(is_halved, weight * 0.5F, weight);
+    const Expr dgate =
+        product(weighted_slope, factor, given, are_moderate) * select(is_halved, 2.0F, 1.0F);
+    const Expr dup = product(given, of_up, weight, this->is_moderate(this->gate, weight));
+    const Expr term = product(activation.swish(), factor, given, are_moderate);
+    gradients(this->col_, this->row_) = {narrow(element, dgate), narrow(element, dup),
+                                         narrow(Element::f32, term)};
   }
 };
 
@@ -119,5 +164,7 @@ HALIDE_REGISTER_GENERATOR(sluice::SwigluBackward<false>, swiglu_backward)
 HALIDE_REGISTER_GENERATOR(sluice::SwigluBackward<true>, swiglu_backward_with_result)
 HALIDE_REGISTER_GENERATOR(sluice::GeneralSwigluBackward<false>, general_swiglu_backward)
 HALIDE_REGISTER_GENERATOR(sluice::GeneralSwigluBackward<true>, general_swiglu_backward_with_result)
+HALIDE_REGISTER_GENERATOR(sluice::WeightedSwigluBackward<true>, weighted_swiglu_backward)
+HALIDE_REGISTER_GENERATOR(sluice::WeightedSwigluBackward<false>, weighted_general_swiglu_backward)
 HALIDE_REGISTER_GENERATOR(sluice::LearnableSwishBackward, learnable_swish_backward)
 HALIDE_REGISTER_GENERATOR(sluice::Sum, sum)

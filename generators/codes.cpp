@@ -5,15 +5,12 @@
 namespace sluice {
 namespace {
 
-using Halide::Float;
 using Halide::reinterpret;
 
 constexpr int kMantissaBits = 23;
 constexpr int kExponentMask = 0x7f800000;
-constexpr int kMantissaMask = 0x007fffff;
-constexpr float kLargestFp8 = 448;
-constexpr float kLargestInt8 = 127;
-constexpr float kSmallestMaximum = 1e-10F;
+// Adding this rounds to an integer, and leaves it in the low bits.
+constexpr float kRounder = 0x1.8p23F;
 
 Expr bits_of(const Expr &value) { return reinterpret<int32_t>(value); }
 
@@ -40,39 +37,42 @@ Expr fp8_code(const Expr &size, const Expr &signed_value, bool is_exact) {
                    {signed_value, narrow(Element::byte, code) | sign});
 }
 
-// Adding kRounder rounds to an integer, and leaves it in the low bits. A NaN gives 0.
+// A NaN gives 0.
 Expr int8_code(const Expr &value) {
-  constexpr float kRounder = 0x1.8p23F;
   const Expr rounded = bits_of(value + kRounder) - std::bit_cast<int>(kRounder);
   return narrow(Element::byte, select(value < kRounder, rounded, 0));
 }
 
-Expr divide(const Expr &a, const Expr &b) {
-  return primitive(Primitive::quotient, Float(32), {a, b});
+// E2M1 counts 0, 0.5, 1, 1.5, 2, 3, 4, 6. So a code is the least of three straight lines, each
+// rounded, and of the last code. The result is the low four bits of an int32.
+Expr fp4_code(const Expr &steps) {
+  const auto line = [&](float slope, float start) {
+    return bits_of(mul_add(magnitude(steps), slope, kRounder + start));
+  };
+  const Expr least = min(line(2, 0), line(1, 2), line(0.5F, 4), bits_of(kRounder + 7));
+  return (least & 7) | (bits_of(steps) >> 28 & 8);
 }
 
 }  // namespace
 
-Expr quantize_saturating(Code code, const Expr &value, const Expr &scale, bool is_exact) {
-  const Expr steps = primitive(is_exact ? Primitive::quotient : Primitive::shared_quotient,
-                               Float(32), {value, scale});
-  if (code == Code::int8)
-    return int8_code(at_most(at_least(steps, -kLargestInt8 - 1), kLargestInt8));
-  return fp8_code(at_most(magnitude(steps), kLargestFp8), steps, is_exact);
+Expr saturated_code(Code code, const Expr &steps, bool is_exact) {
+  const float largest = largest_of(code);
+  if (code == Code::fp4) return fp4_code(steps);
+  if (code == Code::int8) return int8_code(at_most(at_least(steps, -largest - 1), largest));
+  return fp8_code(at_most(magnitude(steps), largest), steps, is_exact);
 }
 
-Expr quantize_in_range(Code code, const Expr &value, const Expr &scale, bool is_exact) {
-  // Such a scale always has a reciprocal.
-  const Expr steps = is_exact ? divide(value, scale) : value * divide(1.0F, scale);
+Expr code_in_range(Code code, const Expr &steps, bool is_exact) {
+  if (code == Code::fp4) return fp4_code(steps);
   return code == Code::int8 ? int8_code(steps) : fp8_code(magnitude(steps), steps, is_exact);
 }
 
-Expr scale_for(Code code, const Expr &largest, const Expr &is_power_of_two) {
-  const Expr floored = reinterpret<float>(max(largest, bits_of(kSmallestMaximum)));
-  const Expr scale =
-      magnitude_bits(divide(floored, code == Code::fp8 ? kLargestFp8 : kLargestInt8));
-  const Expr rounded_up = (min(scale, kExponentMask) + kMantissaMask) & kExponentMask;
-  return reinterpret<float>(select(is_power_of_two, max(rounded_up, scale), scale));
+Expr value_of_fp8(const Expr &code) {
+  const Expr bits = Halide::cast<int32_t>(code);
+  const Expr normal =
+      reinterpret<float>((bits << kFp8DroppedBits) + std::bit_cast<int>(kSmallestNormalFp8 / 2));
+  // The second is the value of a subnormal code, and is the smaller only for one.
+  return at_most(normal, mul_add(normal, 2.0F, -kSmallestNormalFp8));
 }
 
 }  // namespace sluice

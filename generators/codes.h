@@ -1,20 +1,24 @@
-// The 8-bit formats that a result can be quantised to.
+// The narrow formats that a result can be quantised to.
 #pragma once
 
 #include "generators/primitives.h"
 
 namespace sluice {
 
-enum class Code : uint8_t { fp8, int8 };
+enum class Code : uint8_t { fp8, int8, fp4 };
 
-// value / scale, rounded to nearest and saturated. If `is_exact`, ties go to even. Otherwise the
-// value is an approximation itself, and either way will do.
-Expr quantize_saturating(Code code, const Expr &value, const Expr &scale, bool is_exact);
+// The largest magnitude that a computed scale gives a code.
+constexpr float largest_of(Code code) {
+  if (code == Code::fp4) return 6;
+  return code == Code::fp8 ? 448 : 127;
+}
 
-// The same, for a scale from scale_for(), which leaves nothing to saturate.
-Expr quantize_in_range(Code code, const Expr &value, const Expr &scale, bool is_exact);
+// Each rounds `steps` to the nearest code. If `is_exact`, ties go to even. Otherwise the value is an
+// approximation itself, and either way will do.
+Expr saturated_code(Code code, const Expr &steps, bool is_exact);
+Expr code_in_range(Code code, const Expr &steps, bool is_exact);  // with nothing to saturate
 
-// The scale that takes the f32 with these magnitude_bits to the format's largest value.
-Expr scale_for(Code code, const Expr &largest, const Expr &is_power_of_two);
+// What an FP8 code without a sign stands for.
+Expr value_of_fp8(const Expr &code);
 
 }  // namespace sluice

@@ -8,6 +8,10 @@ namespace sluice {
 
 using TensorInput = Halide::GeneratorInput<Halide::Buffer<void, 2>>;
 using TensorOutput = Halide::GeneratorOutput<Halide::Buffer<void, 2>>;
+template <typename T>
+using InputOf = Halide::GeneratorInput<Halide::Buffer<T, 2>>;
+template <typename T>
+using OutputOf = Halide::GeneratorOutput<Halide::Buffer<T, 2>>;
 using Scalar = Halide::GeneratorInput<float>;
 
 // A kernel's operands are its buffer inputs and then its outputs, and its parameters are its scalar
@@ -55,6 +59,20 @@ class Elementwise : public Halide::Generator<Derived>, public Stages {
   }
   [[nodiscard]] Expr is_moderate(const TensorInput &x, const Expr &scalar = 0.0F) const {
     return all_moderate(element, x(col_, row_), scalar);
+  }
+
+  // A row's routing weight, which a schedule reads once for the row.
+  [[nodiscard]] Expr weight_from(const InputOf<float> &weights) const {
+    Halide::Func weight("weight");
+    weight(row_) = with_plain_nan(weights(0, row_));
+    return weight(row_);
+  }
+
+  // swish * weight * up, in that order, so that the gate's range rules out an early overflow.
+  [[nodiscard]] Expr weighted(const TensorInput &gate, const Expr &swish, const Expr &up,
+                              const InputOf<float> &weights) const {
+    const Expr weight = weight_from(weights);
+    return product(up, swish, weight, is_moderate(gate, weight));
   }
 
   [[nodiscard]] Expr swish(const TensorInput &x, const auto &scaling) const {

@@ -11,7 +11,7 @@ using Halide::select;
 constexpr float kLargestBeta = 0x1.6p127F;
 constexpr float kLargestF16 = 65504;
 constexpr float kLargestBF16 = 0x1.fep127F;
-constexpr float kModerate = 0x1p63F;
+constexpr float kModerate = 0x1p42F;
 
 Expr bounded(const Expr &beta) {
   return Halide::Internal::is_const(beta) ? beta : within(beta, kLargestBeta);

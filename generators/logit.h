@@ -24,8 +24,8 @@ Logit uniform_logit(Element element, const Expr &stored, const Expr &beta);
 // For a beta read from a tensor, which nobody has checked.
 Logit varying_logit(const Expr &x, const Expr &beta);
 
-// Another fact about a tile: its magnitudes, and that of `scalar`, are below 2^63. So a product of
-// two such values, or of one and the sum of two, is finite.
+// Another fact about a tile: its magnitudes, and that of `scalar`, are below 2^42. So a product of
+// three such values is finite, even if one of them is the sum of two.
 Expr all_moderate(Element element, const Expr &stored, const Expr &scalar = 0.0F);
 
 struct Gating {

@@ -81,6 +81,12 @@ Expr rebiased_bits(const Expr &size, float smallest) {
 
 Expr magnitude(const Expr &value) { return Halide::reinterpret<float>(magnitude_bits(value)); }
 
+Expr with_plain_nan(const Expr &value) {
+  using Halide::reinterpret;
+  return reinterpret<float>(
+      select(0x7f800000 < magnitude_bits(value), 0x7fc00000, reinterpret<int32_t>(value)));
+}
+
 Expr magnitude_bits(const Expr &stored) {
   const Halide::Type bits = Halide::Int(stored.type().bits(), stored.type().lanes());
   return Halide::reinterpret(bits, stored) & bits.max();

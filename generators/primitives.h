@@ -32,7 +32,8 @@ Halide::Type storage_type(Element element);
   X(at_most)        /* min(a, b), keeping a NaN in a */                                            \
   X(table_entry)    /* of the N constants that follow a, the one at index a mod N */               \
   X(lookup)         /* byte a of the 256 that are the kernel's parameters */                       \
-  X(shared_maximum) /* the largest a among the GPU threads that share a row; on a CPU, a */        \
+  X(shared_maximum) /* the largest a among the GPU threads that share a group; on a CPU, a */      \
+  X(shared_sum)     /* likewise their sum, in a fixed order; only passes add it */                 \
   X(reloaded)       /* the constant a, kept out of registers between uses; only passes add it */   \
   X(parameter)      /* likewise the kernel's parameter number a */                                  \
   /* A vector of stored elements to f32 and back. A target may reorder the lanes on the way in, */ \
@@ -70,5 +71,8 @@ Expr rebiased_bits(const Expr &size, float smallest);
 Expr magnitude_bits(const Expr &stored);
 // As an f32. Halide's abs() keeps the sign of a zero on some targets.
 Expr magnitude(const Expr &value);
+
+// Clears the payload of a NaN, which could carry into the sign when it is rounded to bf16.
+Expr with_plain_nan(const Expr &value);
 
 }  // namespace sluice

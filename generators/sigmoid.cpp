@@ -143,7 +143,7 @@ Expr product(const Expr &a, const Expr &b, const Expr &c, const Expr &are_modera
   const Expr overflows = !are_moderate && FLT_MAX < abs(b * c) && 1.0F < abs(b) && 1.0F < abs(c);
   const Expr down = select(overflows, 0x1p-64F, 1.0F);
   const Expr up = select(overflows, 0x1p64F, 1.0F);
-  return a * ((b * down) * (c * down)) * up * up;
+  return a * up * ((b * down) * (c * down)) * up;
 }
 
 }  // namespace sluice

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "runtime/kernel.h"
+#include "runtime/scale_layout.h"
 
 namespace sluice {
 
@@ -29,13 +30,14 @@ struct PartialSums {
 
 struct Call {
   int type_index;               // f32, f16, bf16, as the first input is; 0 for bytes
-  int64_t batches, rows, cols;  // a batch is where a beta for each row starts over
+  int64_t batches, rows, cols;  // a batch is an expert, or a cycle of betas by row
   int inputs, operand_count;    // the inputs come first
   Operands operands;
   std::array<int, kMaxOperands> sizes;  // of their elements, in bytes
   std::span<const float> parameters;
   PartialSums partial_sums;
   bool is_transposed = false;  // its rows are the views' columns
+  const Grouping *grouping;    // only for a device's op that has groups
 
   [[nodiscard]] int64_t elements() const { return batches * rows * cols; }
 

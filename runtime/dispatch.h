@@ -41,10 +41,20 @@ class Executor {
     return {op, variants(op, target_, call.type_index), target_};
   }
 
+  // For a call that computes this many elements.
+  [[nodiscard]] Role role_for(const Call &call, int64_t elements) const {
+    uint64_t bytes = 0;
+    for (int i = call.inputs; i < call.operand_count; ++i)
+      bytes += call.operands[i].col_stride == 0 ? 0 : elements * call.sizes[i];
+    if (bytes >=
+        settings.cpu.streaming_threshold.value_or(kCpuTargets[target_].streaming_threshold))
+      return kLarge;
+    return bytes < kMediumBytes ? kSmall : kMedium;
+  }
+
   [[nodiscard]] sluice_status run(const Op &op, const Call &call) const {
     if (settings.device != nullptr) return settings.device->run(op, call, memory);
-    run_on_cpu(cpu_op(op, call), call, settings.cpu,
-               settings.cpu.streaming_threshold.value_or(kCpuTargets[target_].streaming_threshold));
+    run_on_cpu(cpu_op(op, call), call, settings.cpu, role_for(call, call.elements()));
     return SLUICE_OK;
   }
 

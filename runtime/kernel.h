@@ -30,6 +30,15 @@ using Layout = size_t;
 inline constexpr Layout kDense = 0;
 inline constexpr size_t kMaxLayouts = 3;
 
+// As generators/ops.def explains them. On a CPU a summing kernel adds to doubles, and a row_summing
+// one stores its terms, for the runtime to add up.
+enum class OpKind : uint8_t { elementwise, mixed, summing, row_summing, grouping, blocks };
+
+constexpr bool sums(OpKind kind) { return kind == OpKind::summing || kind == OpKind::row_summing; }
+constexpr bool has_groups(OpKind kind) {
+  return kind == OpKind::grouping || kind == OpKind::blocks;
+}
+
 enum Role : uint8_t {
   kSmall,   // wide tiles, for a call whose outputs are under kMediumBytes
   kMedium,  // the same, from there to the streaming threshold
@@ -43,25 +52,44 @@ inline constexpr int kCacheLine = 64;
 inline constexpr int kElementTypeCount = 3;
 inline constexpr int kFastF32 = kElementTypeCount;  // follows the types in CpuKernels
 inline constexpr int kTypeSlots = kFastF32 + 1;
-inline constexpr int kSmallestGroup = 32;  // a multiple of the tile of any kernel that reduces rows
+// A CPU pads a group of values to a multiple of this, unless it is one of NVFP4's.
+inline constexpr int kGroupStep = 32;
+inline constexpr int kNvfp4Group = 16;
 
 using CpuRoles = std::array<CpuKernel, kRoleCount>;
 using CpuVariants = std::array<CpuRoles, kMaxLayouts>;
 using CpuKernels = std::array<CpuVariants, kTypeSlots>;  // by Call::type_index
 
-inline constexpr int kMaxOperands = 6;
+inline constexpr int kMaxOperands = 8;
+inline constexpr int kWeightsOperand = 2;  // of an op that has them
+// A gating's, and then a given scale, or whether computed ones are powers of two.
+inline constexpr int kSwigluParameters = 5;
 inline constexpr int kMaxParameters = 64;  // a lookup table
 
 using Operands = std::array<Operand, kMaxOperands>;
 
+// clang-format off
+#define SLUICE_DEVICE_INTEGERS(X)                                                                  \
+  X(cols) X(rows)                                                                                  \
+  X(present)   /* a bit for each operand that the call has */                                      \
+  X(first_row) /* of the launch, among its expert's */                                             \
+  /* How many threads share the columns and the rows of a sum, or the columns of a group. */       \
+  X(col_threads) X(col_threads_log2) X(row_threads)                                                \
+  X(continues) /* a partial sum adds to the one already there */                                   \
+  /* The fields of a Grouping, for this launch's part of the rows. */                              \
+  X(group_cols) X(groups) X(padded_groups)                                                         \
+  X(scale_row_stride) X(scale_group_stride) X(tile_mask) X(word_mask)                              \
+  X(unused)
+// clang-format on
+
 // A device kernel's one by-value argument. On OpenCL the buffers follow it, and an operand's
-// address counts bytes from the start of its buffer.
+// address counts bytes from the start of its buffer. The op's own operands are followed by its
+// computed scales, its given scale and its counts, where it can take them.
 struct DeviceArguments {
   Operands operands;
-  int32_t cols, rows;
-  // For a kernel that sums: how many threads share the columns and the rows, each keeping one
-  // partial sum, and whether it adds to the one already there.
-  int32_t col_threads, row_threads, continues, unused;
+#define SLUICE_FIELD(name) int32_t name;
+  SLUICE_DEVICE_INTEGERS(SLUICE_FIELD)
+#undef SLUICE_FIELD
   std::array<float, kMaxParameters> parameters;
 };
 

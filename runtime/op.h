@@ -11,9 +11,8 @@ struct Op {
   const CpuKernels *cpu_kernels;  // in the order of kCpuTargets
   size_t layout_count;
   std::array<std::array<int8_t, kMaxOperands>, kMaxLayouts> col_strides;  // of each layout
-  // The kernels add to their last operand: doubles on a CPU, partial sums on a device.
-  bool sums_last_output;
-  bool reduces_rows;  // their last operand has one value for each row
+  OpKind kind;
+  int operand_count;  // of its generator
 };
 
 inline constexpr size_t kOpCount = std::size({

@@ -1,6 +1,7 @@
 // Turns a caller's views into a Call, or refuses them.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstring>
 #include <utility>
@@ -37,12 +38,16 @@ struct Views {
   }
 };
 
-// Read as an integer, because a C caller can store anything in an enum.
-inline int dtype_of(const auto &view) {
-  int dtype = 0;
-  std::memcpy(&dtype, &view.dtype, sizeof dtype);
-  return dtype;
+// A C caller can store anything in an enum.
+inline int as_integer(const auto &enumerator) {
+  int value = 0;
+  std::memcpy(&value, &enumerator, sizeof value);
+  return value;
 }
+
+inline int dtype_of(const auto &view) { return as_integer(view.dtype); }
+
+inline bool is_valid_scale(float scale) { return scale > 0 && std::isfinite(scale); }
 
 inline sluice_status expect_form(const auto &view, int dtype, int64_t rows, int64_t cols) {
   if (dtype_of(view) != dtype) return SLUICE_ERROR_DTYPE_MISMATCH;
@@ -58,7 +63,8 @@ inline sluice_status expect_like(const auto &view, const sluice_input &model) {
 namespace validation {
 
 inline int element_size(sluice_dtype dtype) {
-  return dtype <= SLUICE_BF16 ? 2 << int{dtype == SLUICE_F32} : 1;
+  if (dtype <= SLUICE_BF16) return 2 << int{dtype == SLUICE_F32};
+  return dtype == SLUICE_I32 ? 4 : 1;
 }
 
 // See Call::type_index.
@@ -68,7 +74,7 @@ inline int type_index(const sluice_input &first) {
 
 inline sluice_status check_fields(const auto &view) {
   const int dtype = dtype_of(view);
-  if (dtype < SLUICE_F32 || dtype > SLUICE_FP8_E4M3) return SLUICE_ERROR_UNKNOWN_DTYPE;
+  if (dtype < SLUICE_F32 || dtype > SLUICE_I32) return SLUICE_ERROR_UNKNOWN_DTYPE;
   if ((view.rows | view.cols) < 0) return SLUICE_ERROR_NEGATIVE_SHAPE;
   if ((view.row_stride | view.col_stride) < 0) return SLUICE_ERROR_NEGATIVE_STRIDE;
   return view.offset < 0 ? SLUICE_ERROR_NEGATIVE_OFFSET : SLUICE_OK;

@@ -12,7 +12,7 @@ Halide::Var loop_by(int elements);
 // Without `masks`, the kernel only takes rows that are a whole number of the schedule's tiles.
 void schedule_elementwise(OpPipeline &op, const Schedule &schedule, bool masks);
 
-// For an op whose rows are groups, each a multiple of kSmallestGroup wide.
+// For an op whose rows are groups, each kNvfp4Group or a multiple of kGroupStep wide.
 void schedule_groups(OpPipeline &op, int register_lanes);
 
 }  // namespace sluice

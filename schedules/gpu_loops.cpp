@@ -24,19 +24,20 @@ void schedule_threads(OpPipeline &op, const ThreadSchedule &threads, bool has_ta
       .fuse(neighbour, op.col, thread_loop())
       .vectorize(lane)
       .never_partition_all();
+  if (op.has_stage("weight"))
+    op.stage("weight").compute_at(op.output, op.row).store_in(MemoryType::Register);
 }
 
 void schedule_group_threads(OpPipeline &op, const ThreadSchedule &threads, bool holds_values) {
-  schedule_threads(op, threads, false);
+  const int vector = threads.elements;
+  schedule_threads(op, {std::max(vector / op.codes_in_byte(), 1), threads.spacing}, false);
   Func value = op.stage("value");
   Func largest = op.stage("largest");
-  for (Func func : {largest, op.stage("scale")})
+  for (Func func : {largest, op.stage("group_scale"), op.stage("factor")})
     func.compute_at(op.output, op.row).store_in(MemoryType::Register);
-  const int vector = threads.elements;
   if (vector == 1) return;
 
-  const Halide::Expr width = op.output.output_buffers()[0].dim(0).extent();
-  op.operands[0].set_extent_constraint(0, width / vector * vector);
+  op.operands[0].set_extent_constraint(0, op.width() / vector * vector);
   const Halide::RVar outer("outer");
   const Halide::RVar inner("inner");
   largest.update().split(largest.rvars().at(0), outer, inner, vector).atomic().vectorize(inner);

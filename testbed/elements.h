@@ -35,6 +35,9 @@ inline constexpr std::array kElementTypes{kF32, kF16, kBF16};
 inline constexpr ElementType kI8{SLUICE_I8, "i8", 1};
 inline constexpr ElementType kU8{SLUICE_U8, "u8", 1};
 inline constexpr ElementType kFp8{SLUICE_FP8_E4M3, "fp8", 1};
+inline constexpr ElementType kFp4{SLUICE_FP4_E2M1X2, "fp4", 1};
+inline constexpr ElementType kE8m0{SLUICE_E8M0, "e8m0", 1};
+inline constexpr ElementType kI32{SLUICE_I32, "i32", 4};
 
 const ElementType &element_type(const std::string &name);
 

@@ -224,7 +224,9 @@ const std::vector<Operation> &operations() {
 #define IF_elementwise(code) code
 #define IF_mixed(code)
 #define IF_summing(code)
+#define IF_row_summing(code)
 #define IF_grouping(code)
+#define IF_blocks(code)
 #include "generators/ops.def"
     return listed;
   }();

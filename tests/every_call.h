@@ -92,6 +92,34 @@ inline void for_every_call(Backend &backend, const ElementType &type, const Call
     visit(call.add(kF32, {1, floats}));
   }
 
+  const auto weighted = [](const sluice_context *context, auto v) {
+    sluice_swiglu_options options{.weights = sluice_as_input(v[2])};
+    const sluice_input gate = sluice_as_input(v[0]);
+    const sluice_input up = sluice_as_input(v[1]);
+    if (v.size() == 7) {
+      return sluice_fused_swiglu_backward(context, gate, up, &options, sluice_as_input(v[3]), v[4],
+                                          v[5], &v[6]);
+    }
+    if (v.size() == 5) {
+      options.scales = v[4];
+      options.scaling.group = 32;
+    }
+    return sluice_fused_swiglu(context, gate, up, &options, v[3]);
+  };
+  const CallLayout by_row{layout.rows, 1};
+  const auto with_weights = [&](AnyCall &&call) -> AnyCall & {
+    return call.tensor(type).tensor(type).add(kF32, by_row);
+  };
+  visit(with_weights(call_of({"weighted", 3, 1, {}, weighted})).tensor(type));
+  visit(with_weights(call_of({"weighted backward", 4, 3, {}, weighted}))
+            .tensor(type)
+            .tensor(type)
+            .tensor(type)
+            .add(kF32, by_row));
+  visit(with_weights(call_of({"weighted mxfp4", 3, 2, {}, weighted}))
+            .add(kFp4, {layout.rows, (layout.cols + 1) / 2, layout.row_stride, layout.col_stride})
+            .add(kE8m0, {layout.rows, (layout.cols + 31) / 32}));
+
   const auto look_up = [table = silu_table<int8_t>({0.0625F, 0}, {0.03125F, -119})](
                            const sluice_context *context, auto v) {
     return sluice_lookup(context, sluice_as_input(v[0]), &table, v[1]);

@@ -33,10 +33,6 @@ Stmt at_element(Bridge &bridge, const std::string &buffer, const Type &type, con
       at_element(bridge, Int(32), buffer, type, index, code + "\n  %r = add i32 0, 0", value));
 }
 
-bool is_dense(const Expr &index) {
-  return index.as<Ramp>() != nullptr && is_const_one(index.as<Ramp>()->stride);
-}
-
 class AlignAccesses : public IRMutator {
  public:
   AlignAccesses(Bridge &bridge, int bytes) : bridge_(bridge), bytes_(bytes) {}
@@ -44,12 +40,12 @@ class AlignAccesses : public IRMutator {
  protected:
   using IRMutator::visit;
   Expr visit(const Load *load) override {
-    if (!is_dense(load->index)) return IRMutator::visit(load);
+    if (!has_stride(load->index, 1)) return IRMutator::visit(load);
     return at_element(bridge_, load->type, load->name, load->type, load->index.as<Ramp>()->base,
                       "%r = load $R, ptr %at" + alignment(load->type), 0);
   }
   Stmt visit(const Store *store) override {
-    if (!is_dense(store->index)) return IRMutator::visit(store);
+    if (!has_stride(store->index, 1)) return IRMutator::visit(store);
     const Type type = store->value.type();
     return at_element(bridge_, store->name, type, store->index.as<Ramp>()->base,
                       "store $A %a, ptr %at" + alignment(type), mutate(store->value));
@@ -73,7 +69,7 @@ class WidenFromMemory : public IRMutator {
   Expr visit(const Call *call) override {
     const auto *load =
         primitive_of(Expr(call)) == Primitive::widen_f16 ? call->args[0].as<Load>() : nullptr;
-    if (load == nullptr || !is_dense(load->index) || !is_const_one(load->predicate) ||
+    if (load == nullptr || !has_stride(load->index, 1) || !is_const_one(load->predicate) ||
         load->type.lanes() % lanes_ != 0) {
       return IRMutator::visit(call);
     }
@@ -94,16 +90,18 @@ class WidenFromMemory : public IRMutator {
 
 class StreamStores : public IRMutator {
  public:
-  StreamStores(Bridge &bridge, int register_bytes) : bridge_(bridge), bytes_(register_bytes) {}
+  StreamStores(Bridge &bridge, int register_bytes, std::string cached)
+      : bridge_(bridge), bytes_(register_bytes), cached_(std::move(cached)) {}
 
  protected:
   using IRMutator::visit;
   Stmt visit(const Store *store) override {
-    if (!store->param.defined()) return store;  // not an output
+    if (!store->param.defined() || store->name == cached_) return store;
     const auto *ramp = store->index.as<Ramp>();
     const Type type = store->value.type();
     const int lanes = bytes_ / type.bytes();
-    if (!is_dense(store->index) || !is_const_one(store->predicate) || type.lanes() % lanes != 0) {
+    if (!has_stride(store->index, 1) || !is_const_one(store->predicate) ||
+        type.lanes() % lanes != 0) {
       throw std::runtime_error("only whole, dense registers can be streamed");
     }
     // Volatile keeps them in address order, which write combining needs to reach full speed.
@@ -120,6 +118,7 @@ class StreamStores : public IRMutator {
  private:
   Bridge &bridge_;
   int bytes_;
+  std::string cached_;
 };
 
 }  // namespace
@@ -166,21 +165,13 @@ Stmt add_to_doubles(const Stmt &body, const std::string &buffer) {
   });
 }
 
-Stmt store_once(const Stmt &body, const std::string &buffer, const Expr &is_first) {
-  return replace_named<Store>(body, buffer, [&](const Store &store) {
-    const auto first_lane = [](const Expr &lanes) { return extract_lane(lanes, 0); };
-    return IfThenElse::make(
-        is_first, Store::make(buffer, first_lane(store.value), first_lane(store.index), store.param,
-                              const_true(), {}));
-  });
-}
-
 Stmt align_accesses(const Stmt &body, Bridge &bridge, int bytes) {
   return AlignAccesses(bridge, bytes).mutate(body);
 }
 
-Stmt stream_stores(const Stmt &body, Bridge &bridge, int register_bytes) {
-  return changed_by("streaming", body, StreamStores(bridge, register_bytes).mutate(body));
+Stmt stream_stores(const Stmt &body, Bridge &bridge, int register_bytes,
+                   const std::string &cached) {
+  return changed_by("streaming", body, StreamStores(bridge, register_bytes, cached).mutate(body));
 }
 
 }  // namespace sluice

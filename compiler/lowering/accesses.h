@@ -25,18 +25,13 @@ Halide::Internal::Stmt widen_f16_from_memory(const Halide::Internal::Stmt &body,
 Halide::Internal::Stmt add_to_doubles(const Halide::Internal::Stmt &body,
                                       const std::string &buffer);
 
-// Stores one lane of each vector in `buffer`, where `is_first`. A group's scale rides beside each
-// of its codes, since Halide would finish an output of its own before it began the codes.
-Halide::Internal::Stmt store_once(const Halide::Internal::Stmt &body, const std::string &buffer,
-                                  const Expr &is_first);
-
 // Promises that each dense vector starts on a multiple of its size, or of `bytes` if that is less.
 Halide::Internal::Stmt align_accesses(const Halide::Internal::Stmt &body, Bridge &bridge,
                                       int bytes);
 
 // Makes the outputs' stores non-temporal, which no Halide release can say. Tiles must start on a
-// multiple of `register_bytes`.
+// multiple of `register_bytes`. An output named `cached` is left as it is.
 Halide::Internal::Stmt stream_stores(const Halide::Internal::Stmt &body, Bridge &bridge,
-                                     int register_bytes);
+                                     int register_bytes, const std::string &cached);
 
 }  // namespace sluice

@@ -8,10 +8,6 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
-bool has_stride(const Expr &index, int stride) {
-  return index.as<Ramp>() != nullptr && is_const(index.as<Ramp>()->stride, stride);
-}
-
 class Densify : public IRMutator {
  public:
   Densify(Bridge &bridge, int register_lanes) : bridge_(bridge), register_lanes_(register_lanes) {}

@@ -9,6 +9,15 @@
 
 namespace sluice {
 
+inline Halide::Expr variable(const std::string &name) {
+  return Halide::Internal::Variable::make(Halide::Int(32), name);
+}
+
+inline bool has_stride(const Halide::Expr &index, int stride) {
+  const auto *ramp = index.as<Halide::Internal::Ramp>();
+  return ramp != nullptr && Halide::Internal::is_const(ramp->stride, stride);
+}
+
 inline Halide::Internal::Stmt serial_loop(const std::string &name, const Halide::Expr &extent,
                                           const Halide::Internal::Stmt &body) {
   using namespace Halide::Internal;

@@ -1,14 +1,13 @@
 #include "compiler/lowering/threads.h"
 
 #include "compiler/lowering/statements.h"
+#include "generators/primitives.h"
 
 namespace sluice {
 namespace {
 
 using namespace Halide;
 using namespace Halide::Internal;
-
-Expr variable(const std::string &name) { return Variable::make(Int(32), name); }
 
 class LoopsToThreads : public IRMutator {
  public:
@@ -64,6 +63,33 @@ Stmt inside_lets(const Stmt &stmt, const std::function<Stmt(const Stmt &)> &rewr
                         : LetStmt::make(let->name, let->value, inside_lets(let->body, rewrite));
 }
 
+// A sum with what rounding lost kept beside it, since a device may lack doubles.
+struct RunningSum {
+  Type type;
+  Expr sum = load_local("running_sum", type);
+  Expr lost = load_local("lost", type);
+
+  [[nodiscard]] Stmt add(const Expr &term) const {
+    const Expr next = strict_float(sum + term);
+    return Block::make(store_local("lost", strict_float(lost + (term - (next - sum)))),
+                       store_local("running_sum", next));
+  }
+
+  // What was lost is NaN once the sum is infinite.
+  [[nodiscard]] Expr total() const {
+    return strict_float(select(abs(sum) < type.max(), sum + lost, sum));
+  }
+
+  // Starts it from zero.
+  [[nodiscard]] Stmt around(Stmt code) const {
+    for (const char *name : {"lost", "running_sum"}) {
+      code = with_local(name, Float(32), type.lanes(),
+                        Block::make(store_local(name, make_zero(type)), code));
+    }
+    return code;
+  }
+};
+
 }  // namespace
 
 Stmt loops_to_threads(const Stmt &body, bool takes_turns) {
@@ -72,7 +98,7 @@ Stmt loops_to_threads(const Stmt &body, bool takes_turns) {
 
 Stmt with_every_thread_in_a_row(const Stmt &body) {
   return replace_named<For>(body, ".row", [](const For &rows) {
-    return LetStmt::make(rows.name, min(variable("thread_y"), rows.extent - 1), rows.body);
+    return LetStmt::make(rows.name, variable("thread_y"), rows.body);
   });
 }
 
@@ -82,31 +108,44 @@ Stmt in_registers(const Stmt &body, const std::string &stage, int lanes) {
 }
 
 Stmt with_partial_sums(const Stmt &body, const Parameter &output, int lanes) {
-  const Type type = Float(32, lanes);
+  const RunningSum running{Float(32, lanes)};
   const std::string &name = output.name();
-  const Expr sum = load_local("running_sum", type);
-  const Expr lost = load_local("lost", type);
   const Expr row = variable("thread_y") * variable(name + ".stride.1");
   const Expr index = lanes == 1 ? row + variable("thread_x") * variable(name + ".stride.0")
                                 : Ramp::make(row + variable("thread_x") * lanes, 1, lanes);
-  const Expr before = Load::make(type, name, index, {}, output, const_true(lanes), {});
-  // What was lost is NaN once the sum is infinite.
-  const Expr total = strict_float(select(abs(sum) < type.max(), sum + lost, sum));
+  const Expr before = Load::make(running.type, name, index, {}, output, const_true(lanes), {});
 
   return inside_lets(body, [&](const Stmt &loops) {
-    const Stmt adding = replace_named<Store>(loops, name, [&](const Store &term) {
-      const Expr next = strict_float(sum + term.value);
-      return Block::make(store_local("lost", strict_float(lost + (term.value - (next - sum)))),
-                         store_local("running_sum", next));
-    });
     const Stmt code = Block::make(
-        {store_local("running_sum", make_zero(type)), store_local("lost", make_zero(type)),
-         IfThenElse::make(variable("continues") != 0, store_local("running_sum", before)), adding,
-         Store::make(name, total, index, output, const_true(lanes), {})});
-    return IfThenElse::make(
-        variable("thread_x") < variable("col_threads") &&
-            variable("thread_y") < variable("row_threads"),
-        with_local("running_sum", Float(32), lanes, with_local("lost", Float(32), lanes, code)));
+        {IfThenElse::make(variable("continues") != 0, store_local("running_sum", before)),
+         replace_named<Store>(loops, name, [&](const Store &term) { return running.add(term.value); }),
+         Store::make(name, running.total(), index, output, const_true(lanes), {})});
+    return IfThenElse::make(variable("thread_x") < variable("col_threads") &&
+                                variable("thread_y") < variable("row_threads"),
+                            running.around(code));
+  });
+}
+
+Stmt with_row_sums(const Stmt &body, const Parameter &output) {
+  const RunningSum running{Float(32)};
+  const std::string &name = output.name();
+  const auto add_lanes = [&](const Store &terms) {
+    const Expr all = Variable::make(terms.value.type(), "terms");
+    std::vector<Stmt> additions(all.type().lanes());
+    for (int lane = 0; Stmt &addition : additions)
+      addition = running.add(all.type().is_scalar() ? all : Shuffle::make_extract_element(all, lane++));
+    return LetStmt::make("terms", terms.value, Block::make(additions));
+  };
+  const Stmt store =
+      IfThenElse::make(variable("thread_x") == 0 && variable("thread_y") < variable("rows"),
+                       Store::make(name, Variable::make(Float(32), "row_sum"),
+                                   variable("thread_y") * variable(name + ".stride.1"), output,
+                                   const_true(), {}));
+  return inside_lets(body, [&](const Stmt &loops) {
+    return running.around(Block::make(
+        replace_named<Store>(loops, name, add_lanes),
+        LetStmt::make("row_sum", primitive(Primitive::shared_sum, Float(32), {running.total()}),
+                      store)));
   });
 }
 

@@ -13,7 +13,7 @@ namespace sluice {
 Halide::Internal::Stmt loops_to_threads(const Halide::Internal::Stmt &body, bool takes_turns);
 
 // The threads of a row share a block with other rows, and each must reach its shuffles and
-// barriers. So those past the last row repeat it.
+// barriers. So those past the last row stay, and in_groups() leaves them no columns.
 Halide::Internal::Stmt with_every_thread_in_a_row(const Halide::Internal::Stmt &body);
 
 // Shrinks a stage that spans a row to the one vector that a thread writes and reads. Halide can
@@ -21,10 +21,15 @@ Halide::Internal::Stmt with_every_thread_in_a_row(const Halide::Internal::Stmt &
 Halide::Internal::Stmt in_registers(const Halide::Internal::Stmt &body, const std::string &stage,
                                     int lanes);
 
-// Adds up what a thread would store in `output`, lane by lane, and stores those sums once. What
-// rounding lost is kept beside them, since a device may lack doubles. As an RDom this would be a
-// second output with loops of its own, and the exponential would be computed twice.
+// Adds up what a thread would store in `output`, lane by lane, and stores those sums once. As an
+// RDom this would be a second output with loops of its own, and the exponential would be computed
+// twice.
 Halide::Internal::Stmt with_partial_sums(const Halide::Internal::Stmt &body,
                                          const Halide::Parameter &output, int lanes);
+
+// The same with one sum for each row. A thread adds its terms in the order of their columns, and
+// then the row's threads add theirs together.
+Halide::Internal::Stmt with_row_sums(const Halide::Internal::Stmt &body,
+                                     const Halide::Parameter &output);
 
 }  // namespace sluice

@@ -40,7 +40,8 @@ class JoinPairs : public IRMutator {
 
   Stmt visit(const Block *block) override {
     const auto *first = block->first.as<Store>();
-    const auto *second = block->rest.as<Store>();
+    const auto *rest = block->rest.as<Block>();
+    const auto *second = (rest == nullptr ? block->rest : rest->first).as<Store>();
     if (first == nullptr || second == nullptr || !is_paired(*first)) return IRMutator::visit(block);
     const int lanes = first->value.type().lanes();
     const auto store = [&](int part) {
@@ -49,7 +50,8 @@ class JoinPairs : public IRMutator {
       return Store::make(first->name, Shuffle::make({first->value, second->value}, picks),
                          half(first->index, part), first->param, const_true(lanes), {});
     };
-    return Block::make(store(0), store(1));
+    const Stmt pair = Block::make(store(0), store(1));
+    return rest == nullptr ? pair : Block::make(pair, mutate(rest->rest));
   }
 
  private:

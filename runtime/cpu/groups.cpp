@@ -4,11 +4,12 @@
 #include <bit>
 #include <cstring>
 
-#include "runtime/quantized.h"
 #include "runtime/reshape.h"
 
 namespace sluice {
 namespace {
+
+enum GroupOperand : uint8_t { kCodes = kWeightsOperand + 1, kScales };
 
 constexpr int64_t kBlock = 2048;  // values that stay in the first-level cache between the kernels
 constexpr int64_t kWidestRow = 3072;  // whose values the stack can hold
@@ -19,36 +20,71 @@ constexpr int kStagingBytes = 4 << 10;
 // padding of the row before them.
 constexpr int64_t kSpareRows = 5;
 
-constexpr int64_t padded(int64_t cols) { return divide_up(cols, kSmallestGroup) * kSmallestGroup; }
+constexpr int64_t padded_width(const Grouping &grouping) {
+  return grouping.cols == kNvfp4Group && grouping.codes_in_byte == 2 ? kNvfp4Group
+                                                                     : padded(grouping.cols);
+}
 
 uint64_t address(auto &array) { return reinterpret_cast<uintptr_t>(array.data()); }
 
+// Puts the scales of some groups of a row in their places. A null `from` gives zeros, which also
+// follow a row's last group. Words of the layout are moved whole.
+template <typename Scale>
+void place_scales(std::byte *to, const Grouping &grouping, int64_t row, int64_t first,
+                  int64_t count, const std::byte *from) {
+  const ScaleLayout<int64_t> layout = grouping.layout;
+  to += layout.index(row, first) * sizeof(Scale);
+  const int64_t end = first + count == grouping.groups ? grouping.padded_groups - first : count;
+  int64_t done = 0;
+  if (layout.word_mask != 0) {
+    constexpr size_t kWord = kScalesInWord * sizeof(Scale);
+    constexpr std::array<std::byte, kWord> kZeros{};
+    for (; done + kScalesInWord <= count; done += kScalesInWord) {
+      std::memcpy(to + done * layout.group_stride * sizeof(Scale),
+                  from == nullptr ? kZeros.data() : from + done * sizeof(Scale), kWord);
+    }
+  }
+  for (; done < end; ++done) {
+    Scale scale = 0;
+    if (from != nullptr && done < count)
+      std::memcpy(&scale, from + done * sizeof scale, sizeof scale);
+    std::memcpy(to + layout.index(0, done) * sizeof scale, &scale, sizeof scale);
+  }
+}
+
+auto *scale_placer(const Call &call) {
+  return call.sizes[kScales] == 1 ? place_scales<uint8_t> : place_scales<uint32_t>;
+}
+
 class Groups {
  public:
-  Groups(const GroupKernels &kernels, const Call &call, int64_t width)
-      : kernels_(kernels), movers_(kernels.values.movers()), call_(call), width_(width) {
+  Groups(const GroupKernels &kernels, const Call &call, const Grouping &grouping)
+      : kernels_(kernels), movers_(kernels.values.movers()), call_(call), grouping_(grouping) {
     call_.operand_count = kCodes + 1;
   }
 
   // Takes some whole rows, or whole groups of one row.
   void run_block(const Region &block) {
-    const int64_t padded_width = padded(width_);
-    const int64_t groups = divide_up(block.cols, width_);
-    const int64_t stride = groups * padded_width;
+    const int64_t width = padded_width(grouping_);
+    const int64_t groups = std::max<int64_t>(divide_up(block.cols, grouping_.cols), 1);
+    const int64_t stride = groups * width;
     // The padding stays from one block to the next of the same width.
     if (block.cols != std::exchange(latest_cols_, block.cols)) {
       for (int64_t row = 0; row < block.rows; ++row) pad(address(values_), row, block.cols, stride);
     }
-    compute_values(address(values_), block, stride);
+    if (block.cols > 0) compute_values(address(values_), block, stride);
 
     // Whole groups that lie end to end need no copy.
-    const Operand codes = call_.operand_at(kCodes, block.row, block.col);
+    const int halvings = grouping_.codes_in_byte - 1;
+    const Region bytes{block.row, block.rows, block.col >> halvings,
+                       (block.cols + halvings) >> halvings};
+    const Operand codes = call_.operand_at(kCodes, bytes.row, bytes.col);
     const bool is_direct = codes.col_stride == 1 && block.cols == stride &&
-                           (block.rows == 1 || codes.row_stride == stride);
+                           (block.rows == 1 || codes.row_stride == bytes.cols);
     quantize(address(values_), is_direct ? codes.address : address(codes_), block.rows * groups,
-             padded_width);
-    if (!is_direct) store(kCodes, block, address(codes_), stride);
-    store(kScales, {block.row, block.rows, block.col / width_, groups}, address(scales_), groups);
+             width);
+    if (!is_direct && block.cols > 0) store_codes(bytes, stride >> halvings);
+    store_scales({block.row, block.rows, block.col / grouping_.cols, groups});
   }
 
   // Rows with one scale each, which the stack cannot hold. The last few lend their codes' memory to
@@ -57,14 +93,13 @@ class Groups {
     const bool has_no_gaps = call_.operands[kCodes].col_stride == 1 && rows_continue(call_, kCodes);
     const int64_t spare =
         has_no_gaps && call_.cols < kIndexLimit / 4 ? std::max(begin, end - kSpareRows) : begin;
-    const uint64_t values =
-        (call_.operand_at(kCodes, spare, 0).address + kSmallestGroup + kCacheLine) &
-        -uint64_t{kCacheLine};
+    const uint64_t values = (call_.operand_at(kCodes, spare, 0).address + kGroupStep + kCacheLine) &
+                            -uint64_t{kCacheLine};
     for (int64_t row = begin; row < spare; ++row) {
       pad(values, 0, call_.cols, padded(call_.cols));
       compute_values(values, {row, 1, 0, call_.cols}, 0);
       quantize(values, call_.operand_at(kCodes, row, 0).address, 1, padded(call_.cols));
-      store(kScales, {row, 1, 0, 1}, address(scales_), 0);
+      store_scales({row, 1, 0, 1});
     }
     for (int64_t row = spare; row < end; ++row) run_row_twice(row);
   }
@@ -85,12 +120,12 @@ class Groups {
     compute_values(address(values_), end, 0);
     values_.back() = std::bit_cast<float>(largest);
     quantize(address(values_), address(codes_), 1, kWidestRow);
-    store(kCodes, end, address(codes_), 0);
-    store(kScales, {row, 1, 0, 1}, address(scales_), 0);
+    store_codes(end, 0);
+    store_scales({row, 1, 0, 1});
 
-    QuantizedParameters parameters;
+    std::array<float, kSwigluParameters> parameters;
     std::ranges::copy(call_.parameters, parameters.begin());
-    parameters.back() = scales_[0];
+    std::memcpy(&parameters.back(), scales_.data(), sizeof(float));
     Call scaled = call_.part({row, 1, 0, head});
     scaled.parameters = parameters;
     run_here(kernels_.with_known_scale, scaled, kSmall, kStagingBytes);
@@ -112,45 +147,70 @@ class Groups {
   // Fills `codes` and scales_.
   void quantize(uint64_t values, uint64_t codes, int64_t groups, int64_t width) {
     const std::array<Operand, 3> operands{
-        {{values, width, 1, 0}, {codes, width, 1, 0}, {address(scales_), 1, 0, 0}}};
+        {{values, width}, {codes, width / grouping_.codes_in_byte}, {address(scales_), 1}}};
     kernels_.quantize.run(operands.data(), static_cast<int32_t>(width),
                           static_cast<int32_t>(groups), &call_.parameters.back());
   }
 
-  void store(int operand, const Region &region, uint64_t from, int64_t stride) const {
-    movers_.copy(call_.operand_at(operand, region.row, region.col), {from, stride, 1, 0},
-                 {region.rows, region.cols, call_.sizes[operand]});
+  void store_codes(const Region &region, int64_t stride) {
+    movers_.copy(call_.operand_at(kCodes, region.row, region.col), {address(codes_), stride, 1, 0},
+                 {region.rows, region.cols, 1});
+  }
+
+  void store_scales(const Region &groups) {
+    const ScaleLayout<int64_t> &layout = grouping_.layout;
+    const int size = call_.sizes[kScales];
+    std::byte *const scales = pointer_to(call_.operands[kScales]);
+    if (layout.word_mask == 0) {
+      const auto first =
+          reinterpret_cast<uintptr_t>(scales + layout.index(groups.row, groups.col) * size);
+      return movers_.copy({first, layout.row_stride, layout.group_stride, 0},
+                          {address(scales_), groups.cols, 1, 0}, {groups.rows, groups.cols, size});
+    }
+    for (int64_t row = 0; row < groups.rows; ++row) {
+      scale_placer(call_)(scales, grouping_, groups.row + row, groups.col, groups.cols,
+                          &scales_[row * groups.cols * size]);
+    }
   }
 
   alignas(kCacheLine) std::array<float, kWidestRow> values_;
   std::array<std::byte, kWidestRow> codes_;
-  std::array<float, kBlock / kSmallestGroup> scales_;
+  alignas(kCacheLine) std::array<std::byte, kWidestRow / kGroupStep * sizeof(float)> scales_;
   const GroupKernels &kernels_;
   const Movers &movers_;
   Call call_;
-  int64_t width_;
-  int64_t latest_cols_ = 0;
+  const Grouping &grouping_;
+  int64_t latest_cols_ = -1;
 };
 
 }  // namespace
 
-void quantize_groups_on_cpu(const GroupKernels &kernels, const Call &call, int64_t width,
-                            const CpuSettings &settings) {
-  const int64_t padded_cols = divide_up(call.cols, width) * padded(width);
-  const int64_t block_cols = width >= call.cols ? call.cols : kBlock;
-  const int64_t block_rows = std::max<int64_t>(1, kBlock / padded_cols);
-  const int64_t across = divide_up(call.cols, block_cols);
-  const int64_t blocks = divide_up(call.rows, block_rows) * across;
-  settings.for_ranges(blocks, call.elements(), [&](int64_t begin, int64_t end) {
-    Groups groups(kernels, call, width);
-    if (width > kWidestRow) return groups.run_wide_rows(begin, end);
-    for (int64_t block = begin; block < end; ++block) {
-      const int64_t row = block / across * block_rows;
+void quantize_groups_on_cpu(const GroupKernels &kernels, const Call &call, const Grouping &grouping,
+                            int64_t begin, int64_t end, const CpuSettings &settings) {
+  const int64_t block_cols = grouping.groups == 1 ? grouping.cols : kBlock;
+  const int64_t block_rows =
+      std::max<int64_t>(1, kBlock / (grouping.groups * padded_width(grouping)));
+  const int64_t across = std::max<int64_t>(divide_up(call.cols, block_cols), 1);
+  const int64_t blocks = divide_up(end - begin, block_rows) * across;
+  settings.for_ranges(blocks, (end - begin) * call.cols, [&](int64_t first, int64_t last) {
+    Groups groups(kernels, call, grouping);
+    if (grouping.cols > kWidestRow) return groups.run_wide_rows(begin + first, begin + last);
+    for (int64_t block = first; block < last; ++block) {
+      const int64_t row = begin + block / across * block_rows;
       const int64_t col = block % across * block_cols;
       groups.run_block(
-          {row, std::min(block_rows, call.rows - row), col, std::min(block_cols, call.cols - col)});
+          {row, std::min(block_rows, end - row), col, std::min(block_cols, call.cols - col)});
     }
   });
+}
+
+void clear_padding_rows(const Call &call, const Grouping &grouping) {
+  for (int64_t expert = 0; expert < call.batches && call.rows < grouping.padded_rows; ++expert) {
+    for (int64_t row = call.rows; row < grouping.padded_rows; ++row) {
+      scale_placer(call)(pointer_to(call.operand_at(kScales, 0, 0, expert)), grouping, row, 0,
+                         grouping.groups, nullptr);
+    }
+  }
 }
 
 }  // namespace sluice

@@ -19,6 +19,9 @@ struct Extent {
 // How far `gather` may write beyond the end of its result.
 inline constexpr int kGatherSlack = 2 * kCacheLine;
 
+// The values that a reduction takes for this many.
+constexpr int64_t padded(int64_t count) { return (count + kGroupStep - 1) & -int64_t{kGroupStep}; }
+
 // None writes between a view's elements, or reads between its rows.
 struct Movers {
   // For elements of up to 4 bytes, or of any size if both column strides are 1.
@@ -30,8 +33,10 @@ struct Movers {
                          const Extent &extent);
   PairMover *interleave, *separate;
   // The bits of the largest magnitude, where NaN is largest of all. `count` is a multiple of
-  // kSmallestGroup.
+  // kGroupStep.
   uint32_t (*largest_magnitude)(const float *values, int64_t count);
+  // For a multiple of kGroupStep too. The order of the additions depends on `count` alone.
+  float (*total)(const float *terms, int64_t count);
   // Replaces the first `rows` terms with the totals of as many consecutive rows. The order of the
   // additions depends on `cols` alone.
   void (*add_up_rows)(double *terms, int64_t rows, int64_t cols);

@@ -15,6 +15,13 @@ struct CpuOp {
   size_t target;  // in kCpuTargets
 
   [[nodiscard]] const Movers &movers() const { return movers_for(kCpuTargets[target]); }
+
+  // Whether the call's rows have different weights. A kernel reads one for each row that it sees,
+  // so those must be the call's own.
+  [[nodiscard]] bool keeps_rows_of(const Call &call) const {
+    return call.inputs > kWeightsOperand && op.col_strides[kDense][kWeightsOperand] == 0 &&
+           call.operands[kWeightsOperand].row_stride != 0;
+  }
 };
 
 inline std::byte *pointer_to(const Operand &operand) {

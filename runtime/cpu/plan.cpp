@@ -49,10 +49,11 @@ Plan plan_with(const CpuOp &op, const Call &call, bool joins_rows) {
 Plan plan_for(const CpuOp &op, const Call &call) {
   const Plan apart = plan_with(op, call, /*joins_rows=*/false);
   if (call.rows == 1 || (apart.staged == 0 && call.batches * call.rows < kManyRows)) return apart;
+  if (op.keeps_rows_of(call)) return apart;
   if (apart.transposes && call.cols >= kWideWhenTransposed) return apart;
 
   const Plan joined = plan_with(op, call, /*joins_rows=*/true);
-  if (op.op.sums_last_output && joined.stages(call.operand_count - 1)) return apart;
+  if (op.op.kind == OpKind::summing && joined.stages(call.operand_count - 1)) return apart;
   if (joined.staged == apart.staged) return joined;
   if ((call.cols & (op.variants[apart.layout][kSmall].tile - 1)) == 0) return apart;
   for (int i = 0; i < call.operand_count; ++i) {

@@ -11,8 +11,8 @@ namespace {
 constexpr int kStagingBytes = 16 << 10;  // half of the smallest first-level cache
 
 // Leaves as few dimensions as it can, without changing the order in which a sum gets its terms.
-void simplify(Call &call) {
-  if (call.cols == 1) transpose(call, call.operand_count);
+void simplify(const CpuOp &op, Call &call) {
+  if (call.cols == 1 && !op.keeps_rows_of(call)) transpose(call, call.operand_count);
   bool continues = call.rows > 1;
   for (int i = 0; i < call.operand_count && continues; ++i) continues = rows_continue(call, i);
   if (continues) call.cols *= std::exchange(call.rows, 1);
@@ -35,7 +35,7 @@ void run_rows(const CpuOp &op, const Call &call, int64_t begin, int64_t end, Rol
 }  // namespace
 
 void run_here(const CpuOp &op, Call &call, Role role, int stack_bytes) {
-  simplify(call);
+  simplify(op, call);
   const Plan plan = plan_for(op, call);
   if (plan.staged != 0) {
     run_staged(op, call, plan, role, stack_bytes);
@@ -49,13 +49,8 @@ void run_here(const CpuOp &op, Call &call, Role role, int stack_bytes) {
   if (op.variants[plan.layout][role].streams) finish_streaming();
 }
 
-void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings,
-                uint64_t streaming_threshold) {
+void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings, Role role) {
   const int64_t rows = call.batches * call.rows;
-  const int64_t output_bytes =
-      call.elements() * call.sizes[call.inputs] * (call.operand_count - call.inputs);
-  Role role = output_bytes < kMediumBytes ? kSmall : kMedium;
-  if (static_cast<uint64_t>(output_bytes) >= streaming_threshold) role = kLarge;
   const int64_t tasks = std::min<int64_t>(settings.threads, call.elements() / kTaskElements);
   const auto run_columns = [&](int64_t begin, int64_t end) {
     Call part = call.part({0, call.rows, begin, end - begin});

@@ -5,8 +5,7 @@
 
 namespace sluice {
 
-void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings,
-                uint64_t streaming_threshold);
+void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings, Role role);
 
 // Runs a call on this thread, with up to `stack_bytes` for copies of its operands. The kernels and
 // everything else below this take another 8 KiB. It changes the call's shape and operands.

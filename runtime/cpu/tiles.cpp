@@ -24,22 +24,23 @@ constexpr int64_t kPaddedElements = 128;  // a multiple of every edge kernel's t
 [[gnu::noinline]] void run_padded(const CpuOp &op, const Call &call, const Region &region) {
   const CpuKernel &kernel = op.variants[kDense][kEdge];
   const Movers &movers = op.movers();
-  const int sums = op.op.sums_last_output ? call.operand_count - 1 : -1;
-  // The rows are joined, unless they add to the same sums.
-  const bool share_sums = sums >= 0 && call.operands[sums].row_stride == 0;
-  const int64_t pitch = share_sums ? kernel.tile : region.cols;
-  const int64_t most_rows = region.rows == 1 ? 1 : std::min(region.rows, kPaddedElements / pitch);
+  const int summed = op.op.kind == OpKind::summing ? call.operand_count - 1 : -1;
   const auto padded = [&](int64_t count) {
     return (count + kernel.tile - 1) & -int64_t{kernel.tile};
   };
+  // The rows are joined, unless they add to the same sums or have weights of their own.
+  const bool share_sums = summed >= 0 && call.operands[summed].row_stride == 0;
+  const bool are_apart = share_sums || op.keeps_rows_of(call);
+  const int64_t pitch = are_apart ? padded(region.cols) : region.cols;
+  const int64_t most_rows = region.rows == 1 ? 1 : std::min(region.rows, kPaddedElements / pitch);
 
-  // An op that sums doubles has one operand fewer than the most.
+  // An op that sums doubles has fewer operands than the most.
   alignas(kCacheLine) std::array<std::byte, kPaddedElements * kMaxOperands * sizeof(float)> memory;
   Operands copies;
   int64_t used = 0;
   for (int i = 0; i < call.operand_count; ++i) {
-    copies[i] = {reinterpret_cast<uintptr_t>(&memory[used]), share_sums && i == sums ? 0 : pitch, 1,
-                 0};
+    copies[i] = {reinterpret_cast<uintptr_t>(&memory[used]), share_sums && i == summed ? 0 : pitch,
+                 1, 0};
     used += padded(most_rows * pitch) * call.sizes[i];
   }
   std::memset(memory.data(), 0, used);
@@ -48,11 +49,11 @@ constexpr int64_t kPaddedElements = 128;  // a multiple of every edge kernel's t
     const int64_t rows = std::min(most_rows, region.rows - done);
     const auto place = [&](int i) { return call.operand_at(i, region.row + done, region.col); };
     for (int i = 0; i < call.operand_count; ++i) {
-      if (i < call.inputs || i == sums)
+      if (i < call.inputs || i == summed)
         movers.copy(copies[i], place(i), {rows, region.cols, call.sizes[i]});
     }
-    kernel.run(copies.data(), static_cast<int32_t>(share_sums ? pitch : padded(rows * pitch)),
-               static_cast<int32_t>(share_sums ? rows : 1), call.parameters.data());
+    kernel.run(copies.data(), static_cast<int32_t>(are_apart ? pitch : padded(rows * pitch)),
+               static_cast<int32_t>(are_apart ? rows : 1), call.parameters.data());
     for (int i = call.inputs; i < call.operand_count; ++i)
       movers.copy(place(i), copies[i], {rows, region.cols, call.sizes[i]});
   }
@@ -140,7 +141,8 @@ class Tiles {
     if (((first.address | first.row_stride * size) & (output_step_ - 1)) != 0) return false;
     const uint64_t origin = long_rows ? first.address : 0;
     const int64_t origin_stride = long_rows ? first.row_stride : 0;
-    const int end = first.col_stride == 2 ? call_.inputs + 1 : call_.operand_count;
+    int end = call_.operand_count - (op_.op.kind == OpKind::row_summing ? 1 : 0);
+    if (first.col_stride == 2) end = call_.inputs + 1;
     for (int out = call_.inputs; out < end; ++out) {
       const Operand &output = call_.operands[out];
       const int64_t drift = (output.row_stride - origin_stride) * size;
@@ -161,7 +163,7 @@ class Tiles {
 int64_t overlapping_tile(const CpuOp &op, const CpuKernel &edge, const Call &call) {
   // With masks, any width is right, and a register as wide as a cache line is quickest.
   const int64_t tile = edge.tile > 1 ? edge.tile : kCacheLine / call.sizes[0];
-  return call.cols < tile || op.op.sums_last_output || is_in_place(call) ? 0 : tile;
+  return call.cols < tile || op.op.kind == OpKind::summing || is_in_place(call) ? 0 : tile;
 }
 
 void run_tiles(const CpuOp &op, Layout layout, const Call &call, Role role) {

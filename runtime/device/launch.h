@@ -20,15 +20,16 @@ class LaunchPlan {
   // Without `may_be_wide`, the addresses say nothing of how the memory is aligned.
   LaunchPlan(const Op &op, const DeviceVariants &kernels, const Call &call,
              const DeviceMemory &memory, bool may_be_wide = true)
-      : call_(call),
-        sums_(op.sums_last_output ? call.partial_sums : PartialSums{}),
-        is_sum_(op.sums_last_output),
-        reduces_rows_(op.reduces_rows),
+      : op_(op),
+        call_(call),
+        sums_(op.kind == OpKind::summing ? call.partial_sums : PartialSums{}),
+        grouping_(has_groups(op.kind) ? call.grouping : nullptr),
         variant_(may_be_wide ? choose_variant(op, kernels, call, memory) : kStrided),
-        kernel_(kernels[variant_]) {
+        kernel_(kernels[variant_]),
+        together_(threads_together()) {
     // Each lane of a wide kernel keeps the partial sum that a strided kernel's thread would.
-    if (is_sum_) sums_.col_threads /= kernel_.tile;
-    if (reduces_rows_) sums_.col_threads = threads_in_a_group();
+    sums_.col_threads /= kernel_.tile;
+    for (int i = 0; i < call.operand_count; ++i) present_ |= int{memory.handles[i] != nullptr} << i;
   }
 
   // Calls `submit(launch)` until one fails.
@@ -40,24 +41,34 @@ class LaunchPlan {
       row_stride = std::max(row_stride, call_.operands[i].row_stride);
       col_stride = std::max(col_stride, call_.operands[i].col_stride);
     }
-    // A sum of no rows still has its zeros to store.
-    const int64_t all_rows = std::max<int64_t>(call_.rows, 1);
-    const int64_t most_cols = steps_within_limit(call_.cols, col_stride);
-    if (reduces_rows_ && most_cols < call_.cols) return SLUICE_ERROR_GROUP_TOO_WIDE;
+    // A sum of nothing still has its zeros to store, and so has the padding of scales.
+    int64_t all_rows = std::max<int64_t>(call_.rows, 1);
+    int64_t all_cols = std::max<int64_t>(call_.cols, 1);
+    int64_t most_cols = steps_within_limit(all_cols, col_stride);
+    const int64_t share = grouping_ != nullptr ? std::min(grouping_->cols, all_cols) : all_cols;
+    if (together_ != 0 && most_cols < share) return SLUICE_ERROR_GROUP_TOO_WIDE;
+    if (grouping_ != nullptr) {
+      const int64_t groups = steps_within_limit(grouping_->padded_groups,
+                                                std::max<int64_t>(grouping_->layout.group_stride, 1));
+      most_cols = std::min(groups * grouping_->cols, most_cols < all_cols ? most_cols : INT64_MAX);
+      all_rows = grouping_->padded_rows;
+      all_cols = grouping_->padded_groups * grouping_->cols;
+      row_stride = std::max(row_stride, grouping_->layout.row_stride);
+    }
     Launch launch{.variant = variant_,
                   .threads = block_shape(threads_across(most_cols), threads_down(all_rows))};
     std::ranges::copy(std::as_bytes(call_.parameters),
                       std::as_writable_bytes(std::span(launch.arguments.parameters)).begin());
     int64_t most_rows = steps_within_limit(all_rows, row_stride);
-    if (sums_.row_threads == 0) most_rows = std::min(most_rows, kMaxBlocks * launch.threads[1]);
+    if (sums_.row_threads == 0 && most_rows > kMaxBlocks * launch.threads[1])
+      most_rows = floor_power_of_two(kMaxBlocks * launch.threads[1]);
 
     for (int64_t batch = 0; batch < call_.batches; batch += kMaxBlocks) {
       launch.blocks[2] = static_cast<uint32_t>(std::min(kMaxBlocks, call_.batches - batch));
       for (int64_t row = 0; row < all_rows; row += most_rows) {
-        for (int64_t col = 0; col < call_.cols; col += most_cols) {
+        for (int64_t col = 0; col < all_cols; col += most_cols) {
           aim(launch, batch,
-              {row, std::min(most_rows, call_.rows - row), col,
-               std::min(most_cols, call_.cols - col)});
+              {row, std::min(most_rows, all_rows - row), col, std::min(most_cols, all_cols - col)});
           if (const sluice_status status = submit(launch); status != SLUICE_OK) return status;
         }
       }
@@ -66,11 +77,22 @@ class LaunchPlan {
   }
 
  private:
-  // A power of two, and one row of a block.
-  [[nodiscard]] int64_t threads_in_a_group() const {
-    if (variant_ == kStrided) return width_for(divide_up(call_.cols, 4), call_.rows);
-    const auto vectors = static_cast<uint64_t>(call_.cols / kernel_.tile);
-    return static_cast<int64_t>(std::min<uint64_t>(std::bit_ceil(vectors), kernel_.block_threads));
+  static int64_t floor_power_of_two(int64_t count) {
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)));
+  }
+
+  // The neighbours in a row of a block that share a group or a row's sum: a power of two, or 0.
+  [[nodiscard]] int64_t threads_together() const {
+    constexpr int64_t kTurns = 4;  // that repay a thread's part in the reduction
+    int64_t threads = 0;
+    if (op_.kind == OpKind::row_summing) {
+      threads = floor_power_of_two(std::max<int64_t>(call_.cols / kernel_.tile / kTurns, 1));
+    } else if (grouping_ != nullptr && variant_ == kStrided) {
+      threads = width_for(divide_up(grouping_->cols, kTurns), /*down=*/2);
+    } else if (grouping_ != nullptr) {
+      threads = floor_power_of_two(2 * divide_up(grouping_->cols, kernel_.tile) - 1);
+    }
+    return std::min<int64_t>(threads, kernel_.block_threads);
   }
 
   // How many steps of `stride` keep an index within its share of the limit: `count`, or else a
@@ -78,10 +100,12 @@ class LaunchPlan {
   static int64_t steps_within_limit(int64_t count, int64_t stride) {
     constexpr int64_t kShare = kIndexLimit / 2;
     if (count <= kShare && stride <= kShare && (count - 1) * stride < kShare) return count;
-    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(divide_up(kShare, stride))));
+    return floor_power_of_two(divide_up(kShare, stride));
   }
 
   [[nodiscard]] int64_t threads_across(int64_t cols) const {
+    if (together_ != 0)
+      return together_ * (grouping_ != nullptr ? divide_up(cols, grouping_->cols) : 1);
     return sums_.col_threads > 0 ? sums_.col_threads
                                  : divide_up(cols, kernel_.tile) * kernel_.threads;
   }
@@ -97,7 +121,8 @@ class LaunchPlan {
   }
 
   [[nodiscard]] std::array<uint32_t, 2> block_shape(int64_t across, int64_t down) const {
-    const auto width = static_cast<uint32_t>(reduces_rows_ ? across : width_for(across, down));
+    const auto width = static_cast<uint32_t>(
+        across == together_ ? across : std::max(width_for(across, down), together_));
     return {width, kernel_.block_threads / width};
   }
 
@@ -107,7 +132,7 @@ class LaunchPlan {
     const int64_t down = threads_down(region.rows);
     for (int i = 0; i < call_.operand_count; ++i) {
       // Every launch along a summed dimension adds to the same partial sums.
-      const bool is_partial = is_sum_ && i == call_.operand_count - 1;
+      const bool is_partial = op_.kind == OpKind::summing && i == op_.operand_count - 1;
       Operand &operand = arguments.operands[i] =
           call_.operand_at(i, is_partial && sums_.row_threads > 0 ? 0 : region.row,
                            is_partial && sums_.col_threads > 0 ? 0 : region.col, batch);
@@ -115,9 +140,13 @@ class LaunchPlan {
       if (operand.row_stride >= kIndexLimit) operand.row_stride = 0;
       if (operand.col_stride >= kIndexLimit) operand.col_stride = 0;
     }
-    arguments.rows = static_cast<int32_t>(region.rows);
-    arguments.cols = static_cast<int32_t>(region.cols);
-    arguments.col_threads = static_cast<int32_t>(across);
+    if (grouping_ != nullptr) aim_at_groups(arguments, batch, region);
+    arguments.rows = static_cast<int32_t>(std::min(region.rows, call_.rows - region.row));
+    arguments.cols = static_cast<int32_t>(std::clamp<int64_t>(call_.cols - region.col, 0, region.cols));
+    arguments.present = present_;
+    arguments.first_row = static_cast<int32_t>(std::min<int64_t>(region.row, INT32_MAX));
+    arguments.col_threads = static_cast<int32_t>(together_ != 0 ? together_ : across);
+    arguments.col_threads_log2 = std::countr_zero(static_cast<uint64_t>(together_));
     arguments.row_threads = static_cast<int32_t>(down);
     arguments.continues =
         (sums_.row_threads > 0 && region.row > 0) || (sums_.col_threads > 0 && region.col > 0) ? 1
@@ -126,11 +155,34 @@ class LaunchPlan {
     launch.blocks[1] = static_cast<uint32_t>(divide_up(down, launch.threads[1]));
   }
 
+  // A launch starts at a multiple of a power of two that is no less than its extent, so its scales
+  // lie as those of a first launch would.
+  void aim_at_groups(DeviceArguments &arguments, int64_t batch, const Region &region) const {
+    const int codes = op_.operand_count - 1;
+    const int scales = op_.operand_count;
+    const int64_t first = region.col / grouping_->cols;
+    const ScaleLayout<int64_t> &layout = grouping_->layout;
+    arguments.operands[codes].address =
+        call_.operand_at(codes, region.row, region.col / grouping_->codes_in_byte, batch).address;
+    arguments.operands[scales].address += layout.index(region.row, first) * call_.sizes[scales];
+    const int64_t launched = divide_up(region.cols, grouping_->cols);
+    arguments.group_cols = static_cast<int32_t>(grouping_->cols);
+    arguments.groups = static_cast<int32_t>(std::min(grouping_->groups - first, launched));
+    arguments.padded_groups = static_cast<int32_t>(launched);
+    arguments.scale_row_stride = static_cast<int32_t>(layout.row_stride);
+    arguments.scale_group_stride = static_cast<int32_t>(layout.group_stride);
+    arguments.tile_mask = static_cast<int32_t>(layout.tile_mask);
+    arguments.word_mask = static_cast<int32_t>(layout.word_mask);
+  }
+
+  const Op &op_;
   const Call &call_;
   PartialSums sums_;
-  bool is_sum_, reduces_rows_;
+  const Grouping *grouping_;  // or null
   DeviceVariant variant_;
   const DeviceKernel &kernel_;
+  int64_t together_;
+  int32_t present_ = 0;
 };
 
 }  // namespace sluice

@@ -30,10 +30,10 @@ inline bool is_pair(const Call &call, const DeviceMemory &memory, int first) {
 inline bool fits(const Op &op, Layout layout, const DeviceKernel &kernel, const Call &call,
                  const DeviceMemory &memory) {
   if (kernel.name == nullptr) return false;
-  if ((op.sums_last_output || op.reduces_rows) && call.cols % kernel.tile != 0) return false;
-  if (op.sums_last_output && call.partial_sums.col_threads % kernel.tile != 0) return false;
+  if ((sums(op.kind) || has_groups(op.kind)) && call.cols % kernel.tile != 0) return false;
+  if (op.kind == OpKind::summing && call.partial_sums.col_threads % kernel.tile != 0) return false;
   const bool broadcasts = layout == kDense && call.inputs > 1;
-  for (int i = 0; i < call.operand_count - (op.reduces_rows ? 1 : 0); ++i) {
+  for (int i = 0; i < op.operand_count - (op.kind == OpKind::row_summing ? 1 : 0); ++i) {
     const int64_t stride = call.operands[i].col_stride;
     if (stride == 0 && broadcasts && i < call.inputs) continue;
     if (stride != op.col_strides[layout][i]) return false;
@@ -46,7 +46,7 @@ inline bool fits(const Op &op, Layout layout, const DeviceKernel &kernel, const 
 inline DeviceVariant choose_variant(const Op &op, const DeviceVariants &kernels, const Call &call,
                                     const DeviceMemory &memory) {
   const auto is_too_long_for = [&](DeviceVariant held) {
-    return op.reduces_rows && call.cols > int64_t{kernels[held].tile} * kernels[held].block_threads;
+    return op.kind == OpKind::grouping && call.grouping->cols > int64_t{kernels[held].tile} * kernels[held].block_threads;
   };
   const DeviceVariant in_layout =
       is_too_long_for(kWideInLayout) ? kLongRowsInLayout : kWideInLayout;

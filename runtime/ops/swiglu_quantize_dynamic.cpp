@@ -1,80 +1,105 @@
-#include <bit>
-
 #include "runtime/cpu/groups.h"
-#include "runtime/device/groups.h"
-#include "runtime/dispatch.h"
-#include "runtime/quantized.h"
+#include "runtime/experts.h"
+#include "runtime/grouping.h"
 
+namespace sluice {
 namespace {
 
-// What the kernels give a group of zeros. A row without columns never reaches them.
-float scale_of_zeros(sluice_dtype codes, sluice_scaling scaling) {
-  const float scale = 1e-10F / (codes == SLUICE_I8 ? 127.0F : 448.0F);
-  if (scaling.power_of_two == 0) return scale;
-  constexpr uint32_t kMantissa = 0x007fffff;
-  return std::bit_cast<float>((std::bit_cast<uint32_t>(scale) + kMantissa) & ~kMantissa);
+struct Format {
+  sluice_dtype codes, scales;
+  const Op &on_device, &on_cpu;
+};
+
+constexpr std::array<Format, 5> kFormats{{
+    {SLUICE_FP8_E4M3, SLUICE_F32, ops::swiglu_dynamic_fp8, ops::dynamic_fp8},
+    {SLUICE_I8, SLUICE_F32, ops::swiglu_dynamic_int8, ops::dynamic_int8},
+    {SLUICE_FP8_E4M3, SLUICE_E8M0, ops::swiglu_dynamic_mxfp8, ops::dynamic_mxfp8},
+    {SLUICE_FP4_E2M1X2, SLUICE_E8M0, ops::swiglu_dynamic_mxfp4, ops::dynamic_mxfp4},
+    {SLUICE_FP4_E2M1X2, SLUICE_FP8_E4M3, ops::swiglu_dynamic_nvfp4, ops::dynamic_nvfp4},
+}};
+
+// Null if there is none.
+const Format *format_of(const sluice_output &q, const sluice_output &scales) {
+  const auto *found = std::ranges::find_if(kFormats, [&](const Format &format) {
+    return format.codes == dtype_of(q) && format.scales == dtype_of(scales);
+  });
+  return found == kFormats.end() ? nullptr : found;
 }
 
-// Sets a validated column on any back end, a byte at a time, by lookups in constant tables.
-sluice_status fill(const sluice_context *context, const sluice_output &column, float value) {
-  constexpr int64_t kSize = sizeof value;
-  const int64_t stride = column.rows == 1 ? 0 : column.row_stride * kSize;
-  sluice_output bytes{column.data, SLUICE_U8, column.rows, 1, stride, 1, column.offset * kSize};
-  for (const uint8_t byte : std::bit_cast<std::array<uint8_t, kSize>>(value)) {
-    sluice_table table{SLUICE_U8, {}};
-    std::ranges::fill(table.results, byte);
-    const sluice_status status = sluice_lookup(context, sluice_as_input(bytes), &table, bytes);
-    if (status != SLUICE_OK) return status;
-    ++bytes.offset;
-  }
-  return SLUICE_OK;
+sluice_status expect_codes(const sluice_output &q, const sluice_input &gate) {
+  if (std::ranges::count(kFormats, dtype_of(q), &Format::codes) == 0)
+    return SLUICE_ERROR_UNSUPPORTED_DTYPE;
+  return expect_form(q, q.dtype, gate.rows, gate.cols - (q.dtype == SLUICE_FP4_E2M1X2 ? gate.cols / 2 : 0));
+}
+
+void quantize_on_cpu(const ExpertCall &fused, const Format &format, const Grouping &grouping) {
+  const Executor &executor = fused.executor;
+  const bool is_plain = fused.has_plain_quantizers();
+  const CpuOp values =
+      executor.cpu_op(is_plain ? ops::plain_swiglu_to_f32 : ops::swiglu_to_f32, fused.call);
+  const CpuKernels &forms = format.on_cpu.cpu_kernels[values.target];
+  const bool is_fast = fused.call.type_index != 0 && forms[kFastF32][kDense][kSmall].run != nullptr;
+  const GroupKernels kernels{
+      .values = values,
+      .with_known_scale =
+          executor.cpu_op(op_for_given_scale(format.codes == SLUICE_I8, is_plain), fused.call),
+      .quantize = forms[is_fast ? kFastF32 : 0][kDense][kSmall]};
+  clear_padding_rows(fused.call, grouping);
+  fused.for_live_rows(
+      [&](const Call &expert, int64_t begin, int64_t end, const CpuSettings &settings) {
+        quantize_groups_on_cpu(kernels, expert, grouping, begin, end, settings);
+      });
 }
 
 }  // namespace
+
+sluice_status swiglu_with_computed_scales(const sluice_context *context, const sluice_input &gate,
+                                          const sluice_input &up,
+                                          const sluice_swiglu_options &options,
+                                          const sluice_output &q) {
+  ExpertCall fused(context, options);
+  const Format *format = format_of(q, options.scales);
+  Grouping grouping;
+  sluice_status status = fused.accept(gate, up, q, options.scales, [&](size_t i) {
+    if (i == kResult) return expect_codes(q, gate);
+    if (format == nullptr) return SLUICE_ERROR_SCALES_TENSOR;
+    return find_grouping(options, gate, fused.experts(), grouping);
+  });
+  if (status != SLUICE_OK) return status;
+  grouping.codes_in_byte = q.dtype == SLUICE_FP4_E2M1X2 ? 2 : 1;
+  const bool is_power_of_two = options.scaling.power_of_two != 0;
+  if (format->scales == SLUICE_FP8_E4M3) {
+    status = is_power_of_two ? SLUICE_ERROR_UNUSED_OPTION : fused.use_given_scale();
+  } else {
+    if (gives_scale(options)) status = SLUICE_ERROR_UNUSED_OPTION;
+    fused.set_last_parameter(is_power_of_two ? 1 : 0);
+  }
+  if (status != SLUICE_OK || gate.rows == 0 || grouping.groups == 0) return status;
+
+  // The layout steps through an expert's scales.
+  Operand &scales = fused.call.operands[kScales];
+  if (options.scale_layout == SLUICE_SCALES_ROW_MAJOR) {
+    grouping.layout.row_stride = scales.row_stride;
+    grouping.layout.group_stride = scales.col_stride;
+  } else {
+    scales.batch_stride = grouping.padded_rows * grouping.padded_groups;
+  }
+  scales.row_stride = scales.col_stride = 0;
+  fused.keep({kGate, kUp, kWeights, kResult, kScales}, 3);
+  if (fused.is_on_cpu()) {
+    quantize_on_cpu(fused, *format, grouping);
+    return SLUICE_OK;
+  }
+  fused.call.grouping = &grouping;
+  return fused.executor.run(format->on_device, fused.call);
+}
+
+}  // namespace sluice
 
 sluice_status sluice_swiglu_quantize_dynamic(const sluice_context *context, sluice_input gate,
                                              sluice_input up, const sluice_gating *gating,
                                              sluice_scaling scaling, sluice_output q,
                                              sluice_output scales) {
-  using namespace sluice;
-  const CheckedGating checked = check_gating(gating);
-  if (checked.status != SLUICE_OK) return checked.status;
-  const int group = scaling.group;
-  if (group != SLUICE_WHOLE_ROW && group != 32 && group != 64 && group != 128)
-    return SLUICE_ERROR_INVALID_GROUP;
-
-  Executor executor(context);
-  Call call;
-  const sluice_status status = executor.accept<0>(
-      Views<2, 2>{{&gate, &up}, {&q, &scales}}, call, [&](size_t i, const auto &view) {
-        if (i != kScales) return i == kCodes ? expect_codes(q, gate) : expect_like(view, gate);
-        const int64_t groups =
-            group == SLUICE_WHOLE_ROW ? 1 : gate.cols / group + (gate.cols % group == 0 ? 0 : 1);
-        return expect_form(view, SLUICE_F32, gate.rows, groups) == SLUICE_OK
-                   ? SLUICE_OK
-                   : SLUICE_ERROR_SCALES_TENSOR;
-      });
-  if (status != SLUICE_OK || scales.rows == 0 || scales.cols == 0) return status;
-  if (call.cols == 0) return fill(context, scales, scale_of_zeros(q.dtype, scaling));
-  const QuantizedParameters parameters = with_last(checked, scaling.power_of_two != 0 ? 1 : 0);
-  call.parameters = parameters;
-  const int64_t width = group == SLUICE_WHOLE_ROW ? call.cols : group;
-
-  const bool is_int8 = q.dtype == SLUICE_I8;
-  if (executor.settings.device != nullptr) {
-    return quantize_groups_on_device(*executor.settings.device,
-                                     is_int8 ? ops::swiglu_dynamic_int8 : ops::swiglu_dynamic_fp8,
-                                     call, executor.memory, width);
-  }
-  const bool is_plain = has_plain_kernels(checked, gate);
-  const Op &quantize = is_int8 ? ops::dynamic_int8 : ops::dynamic_fp8;
-  const CpuOp values =
-      executor.cpu_op(is_plain ? ops::plain_swiglu_to_f32 : ops::swiglu_to_f32, call);
-  const GroupKernels kernels{
-      .values = values,
-      .with_known_scale = executor.cpu_op(op_for_given_scale(is_int8, is_plain), call),
-      .quantize = quantize.cpu_kernels[values.target][gate.dtype == SLUICE_F32 ? 0 : kFastF32]
-                                      [kDense][kSmall]};
-  quantize_groups_on_cpu(kernels, call, width, executor.settings.cpu);
-  return SLUICE_OK;
+  return sluice::swiglu_with_computed_scales(
+      context, gate, up, {.gating = gating, .scales = scales, .scaling = scaling}, q);
 }

@@ -1,36 +1,22 @@
 // A table's results must round as the exact function does, which f32 kernels cannot promise beside
-// a tie. Nothing here needs libm, so that the link line stays as it is.
+// a tie.
 #include <algorithm>
 
-#include "runtime/quantized.h"
+#include "runtime/exact_exponential.h"
+#include "runtime/validate.h"
 
 namespace {
 
-using Wide = long double;
-
-// e^t and e^t - 1, each accurate however small it is.
-struct Exponential {
-  Wide value, less_one;
-};
-
-Exponential exponential(Wide t) {
-  if (t < -0.5L || 0.5L < t) {
-    const Wide root = exponential(t / 2).value;
-    return {root * root, root * root - 1};
-  }
-  Wide less_one = 0;
-  for (int n = 20; n > 0; --n) less_one = (1 + less_one) * t / n;
-  return {1 + less_one, less_one};
-}
+using namespace sluice;
 
 // Has the sign of x / (1 + e) - level, without losing an e that is close to 0 or to 1.
-Wide excess(Wide x, Exponential e, Wide level) {
+Wide excess(Wide x, ExactExponential e, Wide level) {
   return e.value < 0.5L ? (x - level) - level * e.value : (x - 2 * level) - level * e.less_one;
 }
 
 // Swish in steps of `scale`, rounded half to even. It only needs to be right within +-256.
 int rounded_swish(Wide x, float beta, Wide scale) {
-  const Exponential e = exponential(std::clamp<Wide>(-beta * x, -600, 600));
+  const ExactExponential e = exact_exponential(std::clamp<Wide>(-beta * x, -600, 600));
   const int below =
       static_cast<int>(std::clamp<Wide>(x / (1 + e.value) / scale, -300, 300) + 300) - 300;
   const Wide past_half = excess(x, e, (below + 0.5L) * scale);
@@ -42,15 +28,14 @@ int rounded_swish(Wide x, float beta, Wide scale) {
 sluice_status sluice_swish_table(sluice_dtype dtype, sluice_quantization x, float beta,
                                  sluice_quantization y, sluice_table *table) {
   if (table == nullptr) return SLUICE_ERROR_NULL_POINTER;
-  sluice_table made;
-  std::memcpy(&made.dtype, &dtype, sizeof dtype);
-  const int type = sluice::dtype_of(made);
+  const int type = as_integer(dtype);
   if (type != SLUICE_I8 && type != SLUICE_U8) return SLUICE_ERROR_UNSUPPORTED_DTYPE;
   if (!std::isfinite(beta)) return SLUICE_ERROR_INVALID_BETA;
+  sluice_table made{.dtype = dtype};
   const int lowest = type == SLUICE_I8 ? INT8_MIN : 0;
   const int highest = lowest + UINT8_MAX;
   for (const auto &[scale, zero_point] : {x, y}) {
-    if (!sluice::is_valid_scale(scale)) return SLUICE_ERROR_INVALID_SCALE;
+    if (!is_valid_scale(scale)) return SLUICE_ERROR_INVALID_SCALE;
     if (zero_point < lowest || highest < zero_point) return SLUICE_ERROR_INVALID_ZERO_POINT;
   }
   for (int code = lowest; code <= highest; ++code) {

@@ -82,7 +82,7 @@ std::vector<Selector> selectors(Element element) {
 ThreadSchedule threads(OpKind kind, Element element, DeviceVariant variant) {
   if (variant == kStrided) return {4, kWarp, kPtxBlockThreads, 1};
   const int vector = kWideBytes / storage_type(element).bytes();
-  if (kind != OpKind::grouping)
+  if (!has_groups(kind))
     return wide_threads(element, {.vector = vector, .block = kPtxBlockThreads});
   // Each thread works out its group's scale, so it takes more elements to spread that over.
   const bool is_long = variant == kLongRows || variant == kLongRowsInLayout;

@@ -1,4 +1,5 @@
 // OpenCL 1.2, without any extension.
+#include "compiler/lowering/statements.h"
 #include "compiler/opencl_module.h"
 
 namespace sluice {
@@ -27,7 +28,11 @@ Expr select_opencl(Bridge &bridge, Primitive which, const Exprs &args) {
     case Primitive::fma: return call(Float(32), "fma", args);
     case Primitive::mul_add: return call(Float(32), "mul_add", args);
     case Primitive::quotient: return refined_quotient(args[0], args[1]);
-    case Primitive::shared_maximum: return call(Int(32), "row_maximum", args);
+    case Primitive::shared_maximum:
+    case Primitive::shared_sum:
+      // Not pure, so that nothing moves it into a branch that only some work-items take.
+      return Call::make(args[0].type(), name_of(which), {args[0], variable("col_threads")},
+                        Call::Extern);
     case Primitive::lookup:
       return per_register(1, args,
                           [](const Exprs &index) { return call(UInt(8), "look_up", index); });

@@ -107,8 +107,8 @@ TEST_F(CudaHostSide, GroupsAreHeldInRegistersUpToABlock) {
   const std::string prefix = "sluice_swiglu_dynamic_fp8_bf16_";
   const RecordedLaunch groups = quantizing(gpu->context(), 14336, 128);
   EXPECT_EQ(groups.kernel, prefix + "wide");
-  EXPECT_EQ(groups.threads, (std::array{8U, 16U}));
-  EXPECT_EQ(groups.blocks, (std::array{1U, 7U, 2048U}));
+  EXPECT_EQ(groups.threads, (std::array{128U, 1U}));
+  EXPECT_EQ(groups.blocks, (std::array{7U, 2048U, 1U}));
   EXPECT_EQ(quantizing(gpu->context(), 2880, 32, sluice_interleaved_input).kernel,
             prefix + "wide_interleaved");
   EXPECT_EQ(quantizing(gpu->context(), 2048, 0).kernel, prefix + "wide");

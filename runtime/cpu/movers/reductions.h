@@ -9,9 +9,9 @@ template <int Width>
 static uint32_t largest_magnitude(const float *values, int64_t count) {
   using V = Vector<int32_t, Width>;
   constexpr int kLanes = Width / sizeof(float);
-  V largest[kSmallestGroup / kLanes] = {};
-  for (int64_t first = 0; first < count; first += kSmallestGroup) {
-    unrolled<kSmallestGroup / kLanes>([&](auto i) {
+  V largest[kGroupStep / kLanes] = {};
+  for (int64_t first = 0; first < count; first += kGroupStep) {
+    unrolled<kGroupStep / kLanes>([&](auto i) {
       const V bits = load<V>(values + first + i * kLanes) & INT32_MAX;
       largest[i] = bits > largest[i] ? bits : largest[i];
     });
@@ -21,6 +21,30 @@ static uint32_t largest_magnitude(const float *values, int64_t count) {
     for (int lane = 0; lane < kLanes; ++lane) result = bits[lane] > result ? bits[lane] : result;
   }
   return result;
+}
+
+// Adds the later half of some terms to the earlier, until one is left.
+template <int Count>
+[[gnu::always_inline]] static inline float folded(const float *terms) {
+  if constexpr (Count == 1) {
+    return *terms;
+  } else {
+    Vector<float, Count / 2 * sizeof(float)> halves[2];
+    std::memcpy(halves, terms, sizeof halves);
+    halves[0] += halves[1];
+    return folded<Count / 2>(reinterpret_cast<const float *>(halves));
+  }
+}
+
+// Every target keeps the same kGroupStep chains of additions.
+template <int Width>
+static float total(const float *terms, int64_t count) {
+  using V = Vector<float, Width>;
+  constexpr int kLanes = Width / sizeof(float);
+  V sums[kGroupStep / kLanes] = {};
+  for (int64_t first = 0; first < count; first += kGroupStep)
+    unrolled<kGroupStep / kLanes>([&](auto i) { sums[i] += load<V>(terms + first + i * kLanes); });
+  return folded<kGroupStep>(reinterpret_cast<const float *>(sums));
 }
 
 // Every target keeps the same eight chains of additions, so that all round alike.

@@ -115,6 +115,7 @@ constexpr Movers kMovers{copy<Width>,
                          move_paired<Width, true>,
                          move_paired<Width, false>,
                          largest_magnitude<Width>,
+                         total<Width>,
                          add_up_rows<Width>,
                          add_up_columns<Width>};
 

@@ -38,6 +38,12 @@ struct bf16 {
 struct fp8 {
   uint8_t bits;
 };
+struct fp4x2 {
+  uint8_t bits;
+};
+struct e8m0 {
+  uint8_t bits;
+};
 
 // Specialise this to pass a type of your own.
 template <typename T>
@@ -54,6 +60,12 @@ template <>
 struct dtype_of<uint8_t> : std::integral_constant<sluice_dtype, SLUICE_U8> {};
 template <>
 struct dtype_of<fp8> : std::integral_constant<sluice_dtype, SLUICE_FP8_E4M3> {};
+template <>
+struct dtype_of<fp4x2> : std::integral_constant<sluice_dtype, SLUICE_FP4_E2M1X2> {};
+template <>
+struct dtype_of<e8m0> : std::integral_constant<sluice_dtype, SLUICE_E8M0> {};
+template <>
+struct dtype_of<int32_t> : std::integral_constant<sluice_dtype, SLUICE_I32> {};
 #if defined(__FLT16_MAX__) && (defined(__clang__) || __GNUC__ >= 13 || defined(__x86_64__))
 template <>
 struct dtype_of<_Float16> : std::integral_constant<sluice_dtype, SLUICE_F16> {};
@@ -174,6 +186,15 @@ View view(A &tensor) {
 sluice_input in(auto &tensor) { return view<sluice_input>(tensor); }
 sluice_output out(auto &tensor) { return view<sluice_output>(tensor); }
 
+// A range with a value for each row or expert is a column to the C API.
+template <typename View>
+View column(View view) {
+  if (view.rows != 1) return view;
+  std::swap(view.rows, view.cols);
+  std::swap(view.row_stride, view.col_stride);
+  return view;
+}
+
 }  // namespace detail
 
 // A Matrix, or a contiguous range taken as one row.
@@ -274,6 +295,81 @@ void swiglu_quantize(G &&gate, U &&up, const sluice_gating &gating, sluice_scali
                      S &&scales, const sluice_context *context = nullptr) {
   check(sluice_swiglu_quantize_dynamic(context, detail::in(gate), detail::in(up), &gating, scaling,
                                        detail::out(q), detail::out(scales)));
+}
+
+// Builds a sluice_swiglu_options. It holds views, so the tensors must outlive it.
+class SwigluOptions {
+ public:
+  SwigluOptions &gating(const sluice_gating &gating) {
+    gating_ = gating;
+    return *this;
+  }
+  SwigluOptions &weights(Tensor auto &&weights) {
+    options_.weights = detail::column(detail::in(weights));
+    return *this;
+  }
+  SwigluOptions &counts(Tensor auto &&counts) {
+    options_.counts = detail::column(detail::in(counts));
+    return *this;
+  }
+  SwigluOptions &scale(float scale) {
+    options_.scale = scale;
+    return *this;
+  }
+  SwigluOptions &scale(Tensor auto &&scale) {
+    options_.scale_tensor = detail::column(detail::in(scale));
+    return *this;
+  }
+  SwigluOptions &scales(Tensor auto &&scales, sluice_scaling scaling,
+                        sluice_scale_layout layout = SLUICE_SCALES_ROW_MAJOR) {
+    options_.scales = detail::out(scales);
+    options_.scaling = scaling;
+    options_.scale_layout = layout;
+    return *this;
+  }
+
+  // The result points into this object.
+  [[nodiscard]] sluice_swiglu_options get() const {
+    sluice_swiglu_options options = options_;
+    options.gating = &gating_;
+    return options;
+  }
+
+ private:
+  sluice_gating gating_ = sluice_gating_default();
+  sluice_swiglu_options options_{};
+};
+
+template <Tensor G, Tensor U, Tensor Y>
+void fused_swiglu(G &&gate, U &&up, const SwigluOptions &options, Y &&y,
+                  const sluice_context *context = nullptr) {
+  const sluice_swiglu_options all = options.get();
+  check(sluice_fused_swiglu(context, detail::in(gate), detail::in(up), &all, detail::out(y)));
+}
+
+template <Tensor G, Tensor U, Tensor D, OutputFor<G, U, D> DG, OutputFor<G> DU>
+void fused_swiglu_backward(G &&gate, U &&up, const SwigluOptions &options, D &&dy, DG &&dgate,
+                           DU &&dup, const sluice_context *context = nullptr) {
+  const sluice_swiglu_options all = options.get();
+  check(sluice_fused_swiglu_backward(context, detail::in(gate), detail::in(up), &all,
+                                     detail::in(dy), detail::out(dgate), detail::out(dup),
+                                     nullptr));
+}
+
+template <Tensor G, Tensor U, Tensor D, OutputFor<G, U, D> DG, OutputFor<G> DU, Tensor DW>
+void fused_swiglu_backward(G &&gate, U &&up, const SwigluOptions &options, D &&dy, DG &&dgate,
+                           DU &&dup, DW &&dweights, const sluice_context *context = nullptr) {
+  const sluice_swiglu_options all = options.get();
+  const sluice_output sums = detail::column(detail::out(dweights));
+  check(sluice_fused_swiglu_backward(context, detail::in(gate), detail::in(up), &all,
+                                     detail::in(dy), detail::out(dgate), detail::out(dup), &sums));
+}
+
+template <Storable Scale>
+int64_t scales_length(sluice_scale_layout layout, int64_t rows, int64_t groups) {
+  int64_t length = 0;
+  check(sluice_scales_length(layout, dtype_of<Scale>::value, rows, groups, &length));
+  return length;
 }
 
 }  // namespace sluice
