@@ -3,7 +3,8 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NOMINSIZE LTO
-  call.cpp collapse.cpp core.cpp kernels.cpp numpy.cpp pytorch.cpp routing.cpp)
+  call.cpp collapse.cpp core.cpp fused_swiglu.cpp numpy.cpp pytorch.cpp routing.cpp swiglu.cpp
+  swish.cpp)
 target_link_libraries(_core PRIVATE sluice::threads sluice_internal)
 if(TARGET sluice::cuda)
   target_link_libraries(_core PRIVATE sluice::cuda)

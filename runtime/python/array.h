@@ -19,15 +19,18 @@ inline constexpr int kCpu = -1;
 
 // Both frameworks give a type the same name.
 inline const char *name_of(sluice_dtype dtype) {
-  constexpr const char *kNames[] = {"float32", "float16", "bfloat16",
-                                    "int8",    "uint8",   "float8_e4m3fn"};
+  constexpr const char *kNames[] = {
+      "float32",       "float16",          "bfloat16",       "int8", "uint8",
+      "float8_e4m3fn", "float4_e2m1fn_x2", "float8_e8m0fnu", "int32"};
   return kNames[dtype - SLUICE_F32];
 }
 
 inline int64_t bytes_of(sluice_dtype dtype) {
-  if (dtype == SLUICE_F32) return 4;
+  if (dtype == SLUICE_F32 || dtype == SLUICE_I32) return 4;
   return dtype == SLUICE_F16 || dtype == SLUICE_BF16 ? 2 : 1;
 }
+
+inline bool is_floating(sluice_dtype dtype) { return dtype <= SLUICE_BF16; }
 
 struct Array {
   nb::object object;
@@ -50,8 +53,19 @@ struct Array {
     return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies{});
   }
 
-  [[nodiscard]] bool is_like(const Array &other) const {
-    return dtype == other.dtype && std::ranges::equal(shape, other.shape);
+  [[nodiscard]] bool has(Extents other_shape, sluice_dtype other_dtype) const {
+    return dtype == other_dtype && std::ranges::equal(shape, other_shape);
+  }
+
+  [[nodiscard]] bool is_like(const Array &other) const { return has(other.shape, other.dtype); }
+
+  // Unlike is_row_major(), it ignores a stride that leads to no element.
+  [[nodiscard]] bool is_contiguous() const {
+    int64_t elements = 1;
+    for (size_t axis = shape.size(); axis-- > 0; elements *= shape[axis]) {
+      if (shape[axis] != 1 && stride(axis) != elements) return size() == 0;
+    }
+    return true;
   }
 
   [[nodiscard]] bool is_row_major() const {

@@ -14,6 +14,8 @@ const char *message_of(sluice_status status) {
     case SLUICE_ERROR_INVALID_GATING:
       return "a Gating needs a positive up_limit, a finite up_offset, and a gate_max that is not "
              "NaN";
+    case SLUICE_ERROR_INVALID_COUNT:
+      return "a count is negative, or more than the T rows that each expert has in [E, T, H]";
     case SLUICE_ERROR_UNKNOWN_TARGET:
       return "the environment variable SLUICE_TARGET names a CPU target that this build lacks";
     default: return sluice_status_message(status);
@@ -50,11 +52,32 @@ Array Call::empty(Extents shape, sluice_dtype dtype) const {
   return framework_.empty(arrays_[0], shape, dtype);
 }
 
-Array Call::row_major(const Array &array) const {
-  if (array.is_row_major()) return array;
-  Array copy = empty(array.shape, array.dtype);
+Array Call::row_major(const Array &array, sluice_dtype dtype) const {
+  if (array.dtype == dtype && array.is_contiguous()) return array;
+  Array copy = empty(array.shape, dtype);
   copy.object[nb::ellipsis()] = array.object;
   return copy;
+}
+
+Array Call::output(nb::handle out, Extents shape, sluice_dtype dtype) const {
+  if (out.is_none()) return empty(shape, dtype);
+  Array array = read("out", out);
+  if (!array.has(shape, dtype)) checks().attr("fits_result")(to_list(shape), name_of(dtype), out);
+  if (array.is_read_only) throw nb::value_error("out is read-only");
+  return array;
+}
+
+void Call::copy_live_rows(const Array &from, const Array &to) const {
+  if (counts_ == nullptr) {
+    to.object[nb::ellipsis()] = from.object;
+    return;
+  }
+  int64_t expert = 0;
+  for (const nb::handle count : counts_->object.attr("tolist")()) {
+    const nb::slice rows(std::max<Py_ssize_t>(nb::cast<Py_ssize_t>(count), 0));
+    const nb::tuple live = nb::make_tuple(expert++, rows);
+    to.object[live] = from.object[live];
+  }
 }
 
 void Call::add_input(Array array) {

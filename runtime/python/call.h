@@ -25,8 +25,14 @@ class Call {
   // Refuses an array that is of another framework or device.
   [[nodiscard]] Array read(const char *name, nb::handle object) const;
   [[nodiscard]] Array empty(Extents shape, sluice_dtype dtype) const;
-  [[nodiscard]] Array row_major(const Array &array) const;
+  // The array itself if it is row-major and of that type, and otherwise a copy that is.
+  [[nodiscard]] Array row_major(const Array &array, sluice_dtype dtype) const;
+  // `out`, which must have this shape and type. If it is None, a new array.
+  [[nodiscard]] Array output(nb::handle out, Extents shape, sluice_dtype dtype) const;
   [[nodiscard]] const Array &operator[](size_t k) const { return arrays_[k]; }
+
+  // Copies then leave out the rows past these row-major counts, which must outlive the call.
+  void set_counts(const Array &counts) { counts_ = &counts; }
 
   void add_input(Array array);
   void add_input_like_first(const char *name, nb::handle object);
@@ -39,13 +45,15 @@ class Call {
   void with_views(const auto &flatten, const auto &use) {
     if (const std::optional<Views> views = flatten(arrays())) return use(*views);
     const auto originals = arrays_;
-    for (size_t k = 0; k < count_; ++k)
-      arrays_[k] = k < inputs_ ? row_major(arrays_[k]) : empty(arrays_[k].shape, arrays_[k].dtype);
+    for (size_t k = 0; k < count_; ++k) {
+      if (k < inputs_ && arrays_[k].is_row_major()) continue;
+      arrays_[k] = empty(originals[k].shape, originals[k].dtype);
+      if (k < inputs_) copy_live_rows(originals[k], arrays_[k]);
+    }
     const std::optional<Views> views = flatten(arrays());
     if (!views) throw std::logic_error("row-major arrays did not collapse to two dimensions");
     use(*views);
-    for (size_t k = inputs_; k < count_; ++k)
-      originals[k].object[nb::ellipsis()] = arrays_[k].object;
+    for (size_t k = inputs_; k < count_; ++k) copy_live_rows(arrays_[k], originals[k]);
   }
 
   // `kernel` takes a context and returns a status.
@@ -73,11 +81,20 @@ class Call {
   [[nodiscard]] std::span<const Array> arrays() const { return {arrays_.data(), count_}; }
   [[nodiscard]] const sluice_context *cpu_context() const;
   [[nodiscard]] Array read_like(size_t model, const char *name, nb::handle object) const;
+  void copy_live_rows(const Array &from, const Array &to) const;
 
   const Framework &framework_;
   const char *first_name_;
   std::array<Array, kMaxArrays> arrays_;
   size_t inputs_ = 0, count_ = 0;
+  const Array *counts_ = nullptr;
+};
+
+// Begins a call whose first input is of a type that the arithmetic takes.
+struct Arithmetic : Call {
+  Arithmetic(const char *name, nb::handle first) : Call(name, first) {
+    if (!is_floating((*this)[0].dtype)) checks().attr("floating")(name, first);
+  }
 };
 
 }  // namespace sluice::python

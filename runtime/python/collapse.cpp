@@ -83,9 +83,12 @@ std::optional<Views> collapse_rows(std::span<const Array> arrays) {
   const size_t last = arrays[0].shape.size() - 1;
   const size_t count = merged(dimensions_of(arrays, last, storage)).size();
   Dimension &cols = storage[count] = kSingle;
-  for (size_t k = 0; k < arrays.size(); ++k) cols.strides[k] = arrays[k].stride(last);
+  const auto has_cols = [&](size_t k) { return last < arrays[k].shape.size(); };
+  for (size_t k = 0; k < arrays.size(); ++k)
+    cols.strides[k] = has_cols(k) ? arrays[k].stride(last) : 1;
   std::optional<Views> views = views_of(arrays, {storage.data(), count + 1});
-  for (size_t k = 0; views && k < arrays.size(); ++k) views->of[k].cols = arrays[k].shape[last];
+  for (size_t k = 0; views && k < arrays.size(); ++k)
+    views->of[k].cols = has_cols(k) ? arrays[k].shape[last] : 1;
   return views;
 }
 

@@ -25,7 +25,8 @@ struct Views {
 // In any order; the last array's strides choose it.
 std::optional<Views> collapse(std::span<const Array> arrays);
 
-// Keeping the last axis as the columns, of which each array may have its own number.
+// Keeping the last axis as the columns, of which each array may have its own number. An array that
+// lacks that axis has one column.
 std::optional<Views> collapse_rows(std::span<const Array> arrays);
 
 std::optional<Views> collapse_around(std::span<const Array> arrays, size_t channel_axis);

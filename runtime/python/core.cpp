@@ -15,7 +15,9 @@ NB_MODULE(_core, m) {
   error.attr("__module__") = "sluice";
   // Importing releases the GIL, so it must not be left to a call that another thread may race.
   numpy();
-  define_kernels(m);
+  define_swish(m);
+  define_swiglu(m);
+  define_fused_swiglu(m);
   m.def("set_numpy_threads", set_numpy_threads);
   m.def("attach_pytorch", attach_pytorch);
   m.def("open_cuda_context", open_cuda_context);
@@ -32,4 +34,6 @@ NB_MODULE(_core, m) {
     return std::bit_cast<std::array<std::array<float, 4>, 3>>(
         std::array{sluice_gating_default(), sluice_gating_gpt_oss(), sluice_gating_deepseek_v4()});
   });
+  m.def("step_gating",
+        [](float limit) { return std::bit_cast<std::array<float, 4>>(sluice_gating_step(limit)); });
 }

@@ -1,4 +1,6 @@
 // NumPy's arrays, through its C array interface: DLPack and buffers cannot carry ml_dtypes' types.
+#include <array>
+
 #include "runtime/python/array.h"
 
 namespace sluice::python {
@@ -35,7 +37,9 @@ class NumPy final : public Framework {
 
   [[nodiscard]] Array empty(const Array & /*beside*/, Extents shape,
                             sluice_dtype dtype) const override {
-    return read(module_.attr("empty")(to_list(shape), name_of(dtype)), "a result");
+    nb::handle &type = types_[dtype - SLUICE_F32];
+    if (!type) type = checks().attr("numpy_dtype")(name_of(dtype)).release();
+    return read(module_.attr("empty")(to_list(shape), type), "a result");
   }
 
   [[nodiscard]] Array empty_like(const Array &model) const override {
@@ -59,6 +63,7 @@ class NumPy final : public Framework {
   nb::handle module_ = nb::module_::import_("numpy").release();
   nb::handle ndarray_ = nb::getattr(module_, "ndarray").release();
   nb::dict &codes_ = *new nb::dict;
+  mutable std::array<nb::handle, SLUICE_I32> types_;
 };
 
 NumPy &instance() {

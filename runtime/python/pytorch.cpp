@@ -24,8 +24,8 @@ struct Exchange {
 };
 
 std::optional<sluice_dtype> dtype_from_dlpack(nb::dlpack::dtype dtype) {
-  constexpr nb::dlpack::dtype kTypes[] = {{2, 32, 1}, {2, 16, 1}, {4, 16, 1},
-                                          {0, 8, 1},  {1, 8, 1},  {10, 8, 1}};
+  constexpr nb::dlpack::dtype kTypes[] = {{2, 32, 1}, {2, 16, 1}, {4, 16, 1}, {0, 8, 1}, {1, 8, 1},
+                                          {10, 8, 1}, {17, 4, 2}, {14, 8, 1}, {0, 32, 1}};
   const auto *found = std::ranges::find(kTypes, dtype);
   if (found == std::end(kTypes)) return std::nullopt;
   return static_cast<sluice_dtype>(SLUICE_F32 + (found - kTypes));
@@ -34,8 +34,10 @@ std::optional<sluice_dtype> dtype_from_dlpack(nb::dlpack::dtype dtype) {
 // Makes CPU tensors through PyTorch's stable C ABI, in half the time that torch.empty takes.
 class StableAllocator {
  public:
-  // The ABI can hand a tensor to Python from PyTorch 2.14.
-  [[nodiscard]] bool is_available() const { return to_python_ != nullptr; }
+  // The ABI can hand a tensor to Python from PyTorch 2.14, and gains types with each version.
+  [[nodiscard]] bool can_make(sluice_dtype dtype) const {
+    return to_python_ != nullptr && dtypes_[dtype - SLUICE_F32] != nullptr;
+  }
 
   // Its object is null if there is no memory.
   [[nodiscard]] Array empty(Extents shape, sluice_dtype dtype) const {
@@ -83,7 +85,7 @@ class StableAllocator {
   GetExtents *get_strides_ = find<GetExtents>("aoti_torch_get_strides");
   Release *release_ = find<Release>("aoti_torch_delete_tensor_object");
   Constant *cpu_ = find<Constant>("aoti_torch_device_type_cpu");
-  std::array<Constant *, SLUICE_FP8_E4M3> dtypes_ = [this] {
+  std::array<Constant *, SLUICE_I32> dtypes_ = [this] {
     decltype(dtypes_) codes{};
     for (size_t k = 0; k < codes.size(); ++k) {
       codes[k] = find<Constant>(std::string("aoti_torch_dtype_") +
@@ -122,7 +124,7 @@ class PyTorch final : public Framework {
   }
 
   [[nodiscard]] Array empty(const Array &beside, Extents shape, sluice_dtype dtype) const override {
-    if (beside.device == kCpu && allocator_.is_available()) {
+    if (beside.device == kCpu && allocator_.can_make(dtype)) {
       Array array = allocator_.empty(shape, dtype);
       if (array.object) return on_huge_pages(std::move(array));
     }
@@ -131,7 +133,7 @@ class PyTorch final : public Framework {
   }
 
   [[nodiscard]] Array empty_like(const Array &model) const override {
-    if (model.device == kCpu && allocator_.is_available() && model.is_row_major())
+    if (model.device == kCpu && allocator_.can_make(model.dtype) && model.is_row_major())
       return empty(model, model.shape, model.dtype);
     return fresh(empty_like_(model.object));
   }

@@ -8,7 +8,7 @@ import sluice
 import sluice.torch
 import torch
 import torch.distributed as dist
-from torch.distributed.tensor import Replicate, Shard, distribute_tensor, init_device_mesh
+from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor, init_device_mesh
 from torch.distributed.tensor.debug import CommDebugMode
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.testing import assert_close
@@ -44,6 +44,34 @@ def check_quantising(mesh):
         assert (communication.get_total_counts() > 0) == communicates
         expected = sluice.swiglu_quantize(whole, whole, torch.int8, group=group)
         assert_close([result.full_tensor() for result in results], list(expected), rtol=0, atol=0)
+
+
+def check_experts(mesh):
+    x, up = torch.randn(2, 4, 3, 64)
+    weights, counts = torch.rand(4, 3), torch.tensor([3, 0, 1, 2], dtype=torch.int32)
+
+    def by_expert(whole):
+        return distribute_tensor(whole, mesh, [Shard(0)])
+
+    def experts(gate, up, weights):
+        given = by_expert_counts if isinstance(gate, DTensor) else counts
+        return sluice.swiglu(gate, up, weights=weights, counts=given)
+
+    def quantize(x, counts, scales):
+        options = {"counts": counts, "global_scale": scales, "scale_layout": "tiled"}
+        return sluice.swiglu_quantize(x, x, "nvfp4", **options)
+
+    by_expert_counts = by_expert(counts)
+    check(mesh, experts, [x, up, weights], [Shard(0)] * 3)
+    check(mesh, lambda x, w: sluice.torch.swiglu(x, weights=w), [x, weights], [Shard(1)] * 2)
+    wholes = (x, counts, weights[:, 0] + 1)
+    shards = [*map(by_expert, wholes)]
+    with CommDebugMode() as communication:
+        results = quantize(*shards)
+    assert communication.get_total_counts() == 0
+    for result, whole in zip(results, quantize(*wholes), strict=True):
+        expected = whole.chunk(2)[mesh.get_rank()]
+        assert torch.equal(result.to_local().view(torch.uint8), expected.view(torch.uint8))
 
 
 def check_a_swapped_mlp(mesh):
@@ -83,6 +111,7 @@ def rank_main(rank, store):
         betas = Shard(0) if axis == 0 else Replicate()
         check(mesh, partial(sluice.swish, axis=axis), [square, torch.rand(4)], [Shard(0), betas])
     check_quantising(mesh)
+    check_experts(mesh)
     check_a_swapped_mlp(mesh)
     dist.barrier()
     dist.destroy_process_group()

@@ -39,6 +39,18 @@ def looked_up_in_place(a, b, c):
     return x
 
 
+def as_experts(function, *rest, **options):
+    """Each row becomes an expert with four rows, of which the data decides how many are live."""
+
+    def call(a, b, c):
+        counts = (c[:, 0].abs() + 0.5).clamp(max=4).int()
+        gate, up = a.unflatten(1, (4, 10)), b.unflatten(1, (4, 10))
+        given = [gate.flip(-1) if argument == "dy" else argument for argument in rest]
+        return function(gate, up, *given, weights=c[:, :4], counts=counts, **options)
+
+    return call
+
+
 ENTRY_POINTS = {
     "silu": lambda a, b, c: sluice.silu(a),
     "swish": lambda a, b, c: sluice.swish(a, 0.5),
@@ -58,6 +70,13 @@ ENTRY_POINTS = {
     "static": lambda a, b, c: sluice.swiglu_quantize(a, b, torch.int8, scale=0.125),
     "rows": lambda a, b, c: sluice.swiglu_quantize(a, b, torch.int8),
     "groups": lambda a, b, c: sluice.swiglu_quantize(a, b, FP8, group=32, power_of_two=True),
+    "narrowed": lambda a, b, c: sluice.swiglu(a, b, dtype=torch.bfloat16),
+    "experts": as_experts(sluice.swiglu, sluice.GPT_OSS),
+    "packed_weights": lambda a, b, c: sluice.torch.swiglu(a, weights=b[:, 0]),
+    "experts_backward": as_experts(sluice.swiglu_backward, "dy"),
+    "scale_tensor": lambda a, b, c: sluice.swiglu_quantize(a, b, torch.int8, scale=c[0, 0].abs()),
+    "nvfp4": as_experts(sluice.swiglu_quantize, "nvfp4", global_scale=0.5),
+    "tiled": lambda a, b, c: sluice.swiglu_quantize(a, b, "mxfp8", scale_layout="tiled"),
     "in_place": written(lambda a, b, c: sluice.torch.silu(a[1:], inplace=True)),
     "silu_out": written(lambda a, b, c: sluice.silu(a, out=a)),
     "swish_out": written(lambda a, b, c: sluice.swish(a, 0.5, out=b)),
@@ -67,6 +86,7 @@ ENTRY_POINTS = {
     "swish_backward_out": written(lambda a, b, c: sluice.swish_backward(a, 2, b, out=c)),
     "betas_backward_out": written(lambda a, b, c: sluice.swish_backward(a, c[0], b, out=a)),
     "swiglu_backward_out": written(lambda a, b, c: sluice.swiglu_backward(a, b, c, out=(b, a))),
+    "weights_out": written(lambda a, b, c: sluice.swiglu(a, b, weights=c[:, 0], out=a)),
     "lookup_out": looked_up_in_place,
 }
 
@@ -214,11 +234,16 @@ def test_a_negated_view_is_not_misread(position):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_opcheck(dtype):
+    def first(tensor):
+        return tensor[0].detach().requires_grad_()
+
     ops, gating = torch.ops.sluice, list(sluice.GPT_OSS)
     x, up, dy = (leaf(*IMAGE, dtype=dtype) for _ in range(3))
     x = x.detach().to(memory_format=torch.channels_last).requires_grad_()
     both = torch.cat([x, x], -1).detach().requires_grad_()
     gated, frozen = (x, up, gating), (x.detach(), up.detach(), gating)
+    weights, counts = leaf(*IMAGE[:-1]), torch.tensor([4, 0, 1], dtype=torch.int32)
+    quantizing = (*frozen[:2], None, None, None, gating, "int8", None, 32, False, "column_major")
     cases = {
         ops.silu: (x,),
         ops.silu_backward: (x, dy),
@@ -236,6 +261,18 @@ def test_opcheck(dtype):
         ops.lookup: (codes(x), *TABLE),
         ops.swiglu_quantize_static: (*frozen, torch.int8, 0.5),
         ops.swiglu_quantize_dynamic: (*frozen, torch.int8, 32, False),
+        ops.fused_swiglu: (x, up, weights, None, gating, 0, torch.bfloat16),
+        ops.fused_swiglu_backward: (
+            first(both),
+            None,
+            first(weights),
+            counts,
+            gating,
+            2,
+            first(dy),
+        ),
+        ops.fused_swiglu_quantize: quantizing,
+        ops.fused_swiglu_quantize_into: (*quantizing, *ops.fused_swiglu_quantize(*quantizing)),
         ops.overwrite_with_silu: (x.detach().clone(),),
     }
     assert {op.default for op in cases} >= set(sluice.torch.decompositions())

@@ -6,6 +6,8 @@ import torch
 from torch.nn.functional import linear
 
 IMAGE = (2, 3, 4, 5)
+COUNTS = torch.tensor([3, 1], dtype=torch.int32)
+LIVE = torch.arange(3) < COUNTS[:, None]
 
 
 def leaf(*shape, dtype=torch.float32):
@@ -48,6 +50,16 @@ CASES = {
         sluice.torch.SwiGLU(sluice.GPT_OSS, interleaved=True),
         lambda x: gpt_oss(x[..., ::2], x[..., 1::2]),
         [(9, 34)],
+    ),
+    "experts": (
+        lambda gate, up, weights: sluice.swiglu(gate, up, weights=weights, counts=COUNTS),
+        lambda gate, up, weights: plain(gate) * up * (weights * LIVE)[..., None],
+        [(2, 3, 4), (2, 3, 4), (2, 3)],
+    ),
+    "packed_experts": (
+        lambda x: sluice.torch.swiglu(x, counts=COUNTS),
+        lambda x: plain(x[..., :2]) * x[..., 2:] * LIVE[..., None],
+        [(2, 3, 4)],
     ),
     "linear": (
         sluice.torch.swiglu_linear,

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from sluice import _checks, _core, _table
+from sluice import _checks, _core, _formats, _table
 from sluice._checks import Array
 from sluice._core import Error, target
+from sluice._formats import BLOCK_FORMATS
 from sluice._gating import DEEPSEEK_V4, GPT_OSS, PLAIN, Gating
 from sluice._table import Table
 
@@ -67,6 +68,31 @@ def _betas(kernels: Any, beta: Array) -> Array:
     return beta if kernels is _core else kernels.as_betas(beta)
 
 
+def _array_or_number(kernels: Any, gate: Array, scale: Any) -> tuple[Array, float | None]:
+    """A given scale as one of the two, and None for the other."""
+    if isinstance(scale, float):
+        return None, float(scale)
+    if kernels is _core and isinstance(scale, np.ndarray):
+        return np.asarray(scale, np.float32), None
+    if kernels is not _core and isinstance(scale, kernels.TENSOR_TYPES):
+        return kernels.as_scale(scale, gate), None
+    try:
+        return None, float(scale)
+    except (TypeError, ValueError):
+        _checks.refuse_type("a scale", scale, "a number, or an array of the same kind as gate")
+
+
+def _outputs(out: Any, names: tuple[str, ...]) -> Any:
+    """The arrays of an `out` that holds several."""
+    if not isinstance(out, (tuple, list)) or len(out) != len(names):
+        found = f"has length {len(out)}" if isinstance(out, (tuple, list)) else "is no tuple"
+        raise Error(f"out must be ({', '.join(names)}), but it {found}")
+    for array in out:
+        if array is None:
+            _checks.refuse_type("each member of out", array, "an array")
+    return out
+
+
 def set_num_threads(threads: int) -> None:
     """For NumPy arrays; it starts at 1. Tensors follow torch.get_num_threads()."""
     if not 1 <= threads <= 4096:
@@ -87,9 +113,30 @@ def swish(x: Array, beta: float | Array, *, axis: int = 1, out: Array = None) ->
     return kernels.learnable_swish(x, _betas(kernels, beta), axis, out)
 
 
-def swiglu(gate: Array, up: Array, gating: Gating = PLAIN, *, out: Array = None) -> Array:
-    """silu(gate) * up, or the general form of Gating."""
-    return (_KERNELS.get(type(gate)) or _find_kernels(gate)).swiglu(gate, up, gating, out)
+def swiglu(
+    gate: Array,
+    up: Array,
+    gating: Gating = PLAIN,
+    *,
+    weights: Array = None,
+    counts: Array = None,
+    dtype: Any = None,
+    out: Array = None,
+) -> Array:
+    """silu(gate) * up, or the general form of Gating, times the weight of each row.
+
+    With `counts`, gate is [E, T, H], and expert e has counts[e] live rows. The others are not read;
+    they stay as they were in `out`, and are zero in a new result. From float32, `dtype` or that of
+    `out` may be a 16-bit type.
+    """
+    kernels = _KERNELS.get(type(gate)) or _find_kernels(gate)
+    if out is not None and dtype is None and getattr(out, "dtype", None) is not gate.dtype:
+        dtype = getattr(out, "dtype", None)
+    if weights is None and counts is None and dtype is None:
+        return kernels.swiglu(gate, up, gating, out)
+    if dtype is not None and kernels is not _core:
+        dtype = kernels.as_dtype(dtype)
+    return kernels.fused_swiglu(gate, up, weights, counts, gating, 0, dtype, out)
 
 
 def silu_backward(x: Array, dy: Array, *, out: Array = None) -> Array:
@@ -107,14 +154,28 @@ def swish_backward(
 
 
 def swiglu_backward(
-    gate: Array, up: Array, dy: Array, gating: Gating = PLAIN, *, out: Sequence[Array] | None = None
-) -> tuple[Array, Array]:
-    """(dgate, dup)"""
-    if out is not None and len(out) != 2:
-        raise Error(f"out must be a pair, (dgate, dup), but its length is {len(out)}")
-    outputs = () if out is None else out
-    dgate, dup = _find_kernels(gate).swiglu_backward(gate, up, gating, dy, *outputs)
-    return dgate, dup
+    gate: Array,
+    up: Array,
+    dy: Array,
+    gating: Gating = PLAIN,
+    *,
+    weights: Array = None,
+    counts: Array = None,
+    out: Sequence[Array] | None = None,
+) -> tuple[Array, ...]:
+    """(dgate, dup), and with weights also their float32 gradient. `out` takes them all."""
+    kernels = _KERNELS.get(type(gate)) or _find_kernels(gate)
+    if weights is None and counts is None:
+        if out is not None and len(out) != 2:
+            raise Error(f"out must be a pair, (dgate, dup), but its length is {len(out)}")
+        dgate, dup = kernels.swiglu_backward(gate, up, gating, dy, *(() if out is None else out))
+        return dgate, dup
+    names = ("dgate", "dup") if weights is None else ("dgate", "dup", "dweights")
+    outs = () if out is None else _outputs(out, names)
+    dgate, dup, dweights = kernels.fused_swiglu_backward(
+        gate, up, weights, counts, gating, 0, dy, *outs
+    )
+    return (dgate, dup) if weights is None else (dgate, dup, dweights)
 
 
 def swish_table(dtype: Any, x: tuple[float, int], y: tuple[float, int], beta: float = 1.0) -> Table:
@@ -140,19 +201,60 @@ def swiglu_quantize(
     dtype: Any,
     gating: Gating = PLAIN,
     *,
-    scale: float | None = None,
+    weights: Array = None,
+    counts: Array = None,
+    scale: float | Array = None,
+    global_scale: float | Array = None,
     group: int = 0,
     power_of_two: bool = False,
+    scale_layout: str = "row_major",
+    out: Array = None,
 ) -> Array:
-    """SwiGLU as int8 or float8_e4m3fn: the codes for a given scale, or else (codes, scales).
+    """SwiGLU as (codes, scales), or as the codes alone for a given `scale`. `out` is the same.
 
-    Each `group` of 32, 64 or 128 along the last axis gets a scale; 0 stands for the whole axis.
+    `dtype` is int8, float8_e4m3fn, "mxfp8", "mxfp4" or "nvfp4". Each `group` along the last axis
+    gets a scale; 0 stands for the format's own group, or else the whole axis. `scale_layout` is
+    "row_major", "column_major" or "tiled". `scale`, and NVFP4's `global_scale`, may be an array of
+    one value or of one for each expert. `weights` and `counts` are as in swiglu().
     """
-    kernels = _find_kernels(gate)
-    if kernels is not _core:
+    kernels = _KERNELS.get(type(gate)) or _find_kernels(gate)
+    is_block_format = isinstance(dtype, str) and dtype in BLOCK_FORMATS
+    if is_block_format and scale is not None:
+        raise Error(f"scale is for int8 and float8_e4m3fn, but {dtype} computes its scales")
+    if is_block_format and dtype == "nvfp4":
+        given = 1.0 if global_scale is None else global_scale
+    elif global_scale is None:
+        given = scale
+    else:
+        raise Error(f"global_scale is for nvfp4, not {_formats.name_of(dtype)}")
+    array, number = (None, None) if given is None else _array_or_number(kernels, gate, given)
+    power_of_two = bool(power_of_two)
+
+    # PyTorch's operators for these calls also take nested tensors, and a vmap batch at once.
+    is_simple = weights is None and counts is None and array is None and out is None
+    if kernels is not _core and is_simple and not is_block_format and scale_layout == "row_major":
         dtype = kernels.as_quantized_dtype(dtype)
-    if scale is None:
-        return kernels.swiglu_quantize_dynamic(gate, up, gating, dtype, group, bool(power_of_two))
-    if group or power_of_two:
-        raise Error("group and power_of_two are for computed scales, but a scale is given")
-    return kernels.swiglu_quantize_static(gate, up, gating, dtype, float(scale))
+        if scale is None:
+            return kernels.swiglu_quantize_dynamic(gate, up, gating, dtype, group, power_of_two)
+        if not group and not power_of_two:
+            return kernels.swiglu_quantize_static(gate, up, gating, dtype, number)
+    if kernels is not _core and not is_block_format:
+        dtype = _formats.name_of(dtype)
+    has_pair = out is not None and scale is None
+    codes, scales = _outputs(out, ("codes", "scales")) if has_pair else (out, None)
+    codes, scales = kernels.fused_swiglu_quantize(
+        gate,
+        up,
+        weights,
+        counts,
+        array,
+        gating,
+        dtype,
+        number,
+        group,
+        power_of_two,
+        scale_layout,
+        codes,
+        scales,
+    )
+    return (codes, scales) if scale is None else codes

@@ -1,5 +1,6 @@
 """Refuses bad operands by name, for the compiled kernels and PyTorch's meta kernels alike."""
 
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -7,8 +8,11 @@ import numpy as np
 from sluice._core import Error
 
 Array = Any
+FLOATING = ("float32", "float16", "bfloat16")
+BYTES = ("int8", "uint8", "float8_e4m3fn")
 # In the order of sluice_dtype, which starts at 1.
-DTYPE_NAMES = ("float32", "float16", "bfloat16", "int8", "uint8", "float8_e4m3fn")
+DTYPE_NAMES = (*FLOATING, *BYTES, "float4_e2m1fn_x2", "float8_e8m0fnu", "int32")
+GROUPS = (0, 32, 64, 128)
 MAX_RANK = 64
 
 
@@ -23,22 +27,44 @@ def dtype_name(dtype: Any) -> str:
     return str(found.name) if found.isnative else f"byte-swapped {found.name}"
 
 
+def numpy_dtype(name: str) -> Any:
+    if hasattr(np, name):
+        return np.dtype(name)
+    import ml_dtypes  # only here, since it takes longer to import than the rest of the package
+
+    return np.dtype(getattr(ml_dtypes, name))
+
+
+def refuse_dtype(name: str, dtype: Any) -> NoReturn:
+    if name == "counts":
+        raise TypeError(f"counts must be int32, not {dtype_name(dtype)}")
+    raise TypeError(
+        f"{name} is {dtype_name(dtype)}, but Sluice computes in float32, float16 or bfloat16"
+    )
+
+
 def dtype_code(name: str, dtype: Any) -> int:
     if dtype_name(dtype) not in DTYPE_NAMES:
-        raise TypeError(
-            f"{name} is {dtype_name(dtype)}, but Sluice computes in float32, float16 or bfloat16"
-        )
+        refuse_dtype(name, dtype)
     return DTYPE_NAMES.index(dtype_name(dtype)) + 1
 
 
 def floating(name: str, array: Array) -> None:
-    if dtype_code(name, array.dtype) > DTYPE_NAMES.index("int8"):
+    if dtype_name(array.dtype) in BYTES:
         raise Error(f"{name} is {dtype_name(array.dtype)}, not float32, float16 or bfloat16")
+    if dtype_name(array.dtype) not in FLOATING:
+        refuse_dtype(name, array.dtype)
+
+
+def refuse_format(name: str) -> NoReturn:
+    raise Error(
+        f'a quantised result is int8, float8_e4m3fn, "mxfp8", "mxfp4" or "nvfp4", not {name}'
+    )
 
 
 def quantized_code(dtype: Any) -> int:
     if dtype_name(dtype) not in ("int8", "float8_e4m3fn"):
-        raise Error(f"a quantised result is int8 or float8_e4m3fn, not {dtype_name(dtype)}")
+        refuse_format(dtype_name(dtype))
     return dtype_code("dtype", dtype)
 
 
@@ -111,11 +137,57 @@ def channel_axis(x: Array, beta: Array, axis: int) -> int:
 
 
 def scales_shape(gate: Array, group: int) -> tuple[int, ...]:
-    if group not in (0, 32, 64, 128):
+    if group not in GROUPS:
         raise Error(f"group must be 32, 64 or 128, or 0 for the whole last axis, not {group}")
     if gate.ndim == 0:
         raise Error("computed scales go along the last axis, but gate has no axes")
-    return (*gate.shape[:-1], (gate.shape[-1] + group - 1) // group if group else 1)
+    return (*gate.shape[:-1], group_count(gate.shape[-1], group))
+
+
+def group_count(cols: int, group: int) -> int:
+    return (cols + group - 1) // group if group else 1
+
+
+def fits_result(shape: Sequence[int], dtype: Any, out: Array) -> None:
+    if tuple(out.shape) != tuple(shape):
+        raise Error(
+            f"the shapes differ: the result is {tuple(shape)}, and out is {tuple(out.shape)}"
+        )
+    if dtype_name(out.dtype) != dtype_name(dtype):
+        raise Error(
+            f"the dtypes differ: the result is {dtype_name(dtype)}, "
+            f"and out is {dtype_name(out.dtype)}"
+        )
+
+
+def fits_weights(gate: Array, weights: Array) -> None:
+    floating("weights", weights)
+    if gate.ndim == 0 or tuple(weights.shape) != tuple(gate.shape[:-1]):
+        raise Error(
+            "weights must have the shape of gate less its last axis, "
+            f"but gate is {tuple(gate.shape)}, and weights is {tuple(weights.shape)}"
+        )
+
+
+def fits_counts(gate: Array, counts: Array) -> None:
+    if dtype_name(counts.dtype) != "int32":
+        refuse_dtype("counts", counts.dtype)
+    if gate.ndim != 3 or tuple(counts.shape) != (gate.shape[0],):
+        raise Error(
+            "counts must be [E] for a gate of [E, T, H], "
+            f"but gate is {tuple(gate.shape)}, and counts is {tuple(counts.shape)}"
+        )
+
+
+def fits_scale(scale: Array, counts: Array) -> None:
+    if dtype_name(scale.dtype) != "float32":
+        raise Error(f"an array of scales must be float32, not {dtype_name(scale.dtype)}")
+    is_single = all(extent == 1 for extent in scale.shape)
+    if not is_single and (counts is None or scale.shape != counts.shape):
+        raise Error(
+            f"a scale of shape {tuple(scale.shape)} is neither one value, "
+            "nor one for each of the counts"
+        )
 
 
 def fits_table(x: Array, table_dtype: str) -> None:

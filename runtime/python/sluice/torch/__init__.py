@@ -3,6 +3,7 @@
 import torch
 
 import sluice
+from sluice import _gating
 from sluice.torch import _batching, _derivatives, _nested, _operators
 from sluice.torch._swap import swap
 from sluice.torch.functional import decompositions, silu, swiglu, swiglu_linear, swish
@@ -21,6 +22,7 @@ __all__ = [
 ]
 
 sluice._KERNELS[torch.Tensor] = _operators
+torch.compiler.assume_constant_result(_gating.fields_of_step)
 _batching.register()
 _derivatives.register()
 _nested.register()

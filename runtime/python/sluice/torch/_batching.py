@@ -1,4 +1,4 @@
-"""Rules for torch.vmap: a whole batch is one call of the kernel."""
+"""Rules for torch.vmap: a whole batch is one call of the kernel, unless it may hold experts."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -31,15 +31,30 @@ def learnable(operator: Operator, x: Tensor, beta: Tensor, axis: int, *dy: Tenso
     return [y, *(gradient.view(beta.shape) for gradient in dbeta)]
 
 
+def sample_by_sample(operator: Operator, arguments: Sequence[Any]) -> tuple[Any, ...]:
+    """Each has its own counts, scales and padding."""
+    if arguments[0].shape[0] == 0:
+        sample = (a.new_empty(a.shape[1:]) if isinstance(a, Tensor) else a for a in arguments)
+        return tuple(y if y is None else y[None][:0] for y in as_tuple(operator.meta(*sample)))
+    samples = [
+        as_tuple(operator.op(*(a[k] if isinstance(a, Tensor) else a for a in arguments)))
+        for k in range(arguments[0].shape[0])
+    ]
+    return tuple(None if ys[0] is None else torch.stack(ys) for ys in zip(*samples, strict=True))
+
+
 def rule(operator: Operator, info: Any, dims: Sequence[Any], *given: Any) -> tuple[Any, Any]:
     arguments = [batch_first(info.batch_size, *pair) for pair in zip(given, dims, strict=True)]
-    if operator.uses_last_axis and arguments[0].ndim == 1:
+    if operator.takes_experts:
+        results = sample_by_sample(operator, arguments)
+    elif operator.uses_last_axis and arguments[0].ndim == 1:
         raise Error(f"{operator.name} works along the last axis, but the samples have no axes")
-    if "axis" in operator.names:
+    elif "axis" in operator.names:
         results = tuple(learnable(operator, *arguments))
     else:
         results = as_tuple(operator.op(*arguments))
-    return (results, (0,) * len(results)) if len(results) > 1 else (results[0], 0)
+    result_dims = tuple(None if result is None else 0 for result in results)
+    return (results, result_dims) if len(results) > 1 else (results[0], 0)
 
 
 def register() -> None:

@@ -66,7 +66,9 @@ def make_level(operator: Operator, partials_of: Function | None) -> Function:
 
     def restored(ctx: Any, tensors: Sequence[Tensor]) -> list[Any]:
         remaining = iter(tensors)
-        return [next(remaining) if a is None else a for a in ctx.constants]
+        return [
+            next(remaining) if k in operator.tensors else a for k, a in enumerate(ctx.constants)
+        ]
 
     def forward(ctx: Any, grad_was_enabled: bool, *arguments: Any) -> Any:
         tensors = [arguments[k] for k in operator.tensors]
@@ -119,7 +121,9 @@ def with_derivatives_of_formula(operator: Operator, *arguments: Any) -> Any:
     """The values are still the kernel's."""
     values = operator.op(*(a.detach() if isinstance(a, Tensor) else a for a in arguments))
     pairs = zip(as_tuple(values), as_tuple(operator.formula(*arguments)), strict=True)
-    results = tuple(value - (y.detach() - y).nan_to_num(0) for value, y in pairs)
+    results = tuple(
+        y if y is None else value - (y.detach() - y).nan_to_num(0) for value, y in pairs
+    )
     return results if len(results) > 1 else results[0]
 
 
@@ -150,8 +154,14 @@ COMPOSED = (
     "packed_swiglu_backward",
     "packed_swiglu_backward_with_result",
 )
-# No kernel gives a third derivative, or a second one by beta.
-BEYOND_THE_KERNELS = ("swish_second_derivative", "learnable_swish", "learnable_swish_backward")
+# No kernel gives a third derivative, or a second one by beta or by a routing weight.
+BEYOND_THE_KERNELS = (
+    "swish_second_derivative",
+    "learnable_swish",
+    "learnable_swish_backward",
+    "fused_swiglu",
+    "fused_swiglu_backward",
+)
 
 
 def register() -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
 
 from sluice import _checks
+from sluice._core import Error
 from sluice.torch._internals import JaggedTensor, structure_of_jagged
 from sluice.torch._operator import LIBRARY, OPERATORS, Function, Operator, as_tuple
 
@@ -56,12 +57,20 @@ def differentiate(operator: Operator, otherwise: Function, *arguments: Any) -> A
     return otherwise(*arguments)
 
 
+def refuse(*_: Any) -> NoReturn:
+    raise Error(
+        "a nested tensor takes no weights, counts, narrower dtype or block format, and when "
+        "quantised, no out, scale layout or tensor as its scale"
+    )
+
+
 def register() -> None:
     for name, operator in OPERATORS.items():
-        rule = partial(on_jagged, operator)
+        rule: Function = refuse if operator.takes_experts else partial(on_jagged, operator)
         torch.library.register_torch_dispatch(operator.op, JaggedTensor, rule, lib=LIBRARY)
         if "axis" not in operator.names:
+            rule = refuse if operator.takes_experts else partial(on_strided, operator)
             for key in ("NestedTensorCPU", "NestedTensorCUDA"):
-                LIBRARY.impl(name, partial(on_strided, operator), key)
-            if operator.has_derivatives:
+                LIBRARY.impl(name, rule, key)
+            if operator.has_derivatives and not operator.takes_experts:
                 operator.differentiable = partial(differentiate, operator, operator.differentiable)

@@ -9,13 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
-from torch.autograd.graph import increment_version
 from torch.compiler import is_dynamo_compiling
 from torch.fx import Proxy
 from torch.overrides import handle_torch_function
 
 from sluice import _checks, _core
-from sluice.torch import _internals
+from sluice.torch import _experts, _internals
 
 Function = Callable[..., Any]
 
@@ -43,12 +42,21 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
-def has_tangent(tensors: Sequence[Tensor]) -> bool:
-    return any(unpack_dual(tensor).tangent is not None for tensor in tensors)
+def has_tangent(tensors: Sequence[Tensor | None]) -> bool:
+    return any(t is not None and unpack_dual(t).tangent is not None for t in tensors)
 
 
 def refuse_gradients(*_: object) -> None:
     raise RuntimeError("a tensor requires a gradient, but out= and quantising have no gradient")
+
+
+def is_compiling_plainly(arguments: Sequence[Any]) -> bool:
+    """Whether an operator may write to its arguments: nothing here needs a rule for that."""
+    if not is_dynamo_compiling() or _internals.is_exporting():
+        return False
+    if _internals.is_in_transform() or _internals.is_in_dual_level():
+        return False
+    return all(type(a) in (Tensor, torch.nn.Parameter) for a in arguments if isinstance(a, Tensor))
 
 
 def traced_as(compiled: Function, router: Function) -> Function:
@@ -78,7 +86,8 @@ class Operator:
     """The kernel that has the name of `formula`.
 
     `formula` gives the same results from other operators, or from PyTorch's. `meta` checks the
-    arguments and gives empty results. `backward` takes the same arguments and then dy.
+    arguments and gives empty results. `backward` takes the same arguments and then dy, and gives a
+    gradient or None for each tensor.
     """
 
     def __init__(
@@ -92,11 +101,14 @@ class Operator:
         self.name, self.formula, self.meta = formula.__name__, formula, meta
         self.backward, self.promotes = backward, promotes
         self.kernel = getattr(_core, self.name)
-        declared = [part.split() for part in schema[1 : schema.index(")")].split(",")]
+        parameters = schema[1 : schema.index(")")]
+        declared = [part.split() for part in parameters.split(",")]
         self.names = [name for _, name in declared]
-        self.tensors = [k for k, (kind, _) in enumerate(declared) if kind == "Tensor"]
+        self.tensors = [k for k, (kind, _) in enumerate(declared) if kind.startswith("Tensor")]
+        self.optional = [k for k, (kind, _) in enumerate(declared) if kind == "Tensor?"]
         self.results = schema.partition("->")[2].count("Tensor")
         self.uses_last_axis = "step" in self.names or "group" in self.names
+        self.takes_experts = "counts" in self.names
         # What runs in the operator's place when a derivative is wanted; _derivatives.py sets it.
         self.differentiable: Function = refuse_gradients
 
@@ -106,6 +118,23 @@ class Operator:
         LIBRARY.impl(self.name, self.at_autograd, "Autograd")
         torch.library.register_fake(self.op, self.at_meta, lib=LIBRARY)
         self.call = self.make_call()
+        self.into = self.define_into(parameters) if self.takes_experts else None
+
+    def define_into(self, parameters: str) -> Any:
+        """A twin that writes to outputs, so that a compiled call spends no time on dead rows."""
+        arity, name = len(self.names), f"{self.name}_into"
+
+        def write(*arguments: Any) -> None:
+            self.write_directly(*arguments)
+
+        def check(*arguments: Any) -> None:
+            self.checked_outputs(as_tuple(self.at_meta(*arguments[:arity])), arguments[arity:])
+
+        outputs = "".join(f", Tensor({'abc'[k]}!)? out{k}" for k in range(self.results))
+        LIBRARY.define(f"{name}({parameters}{outputs}) -> ()", tags=torch.Tag.pt2_compliant_tag)
+        LIBRARY.impl(name, write, "CompositeExplicitAutograd")
+        torch.library.register_fake(f"sluice::{name}", check, lib=LIBRARY)
+        return getattr(torch.ops.sluice, name).default
 
     @property
     def has_derivatives(self) -> bool:
@@ -118,9 +147,9 @@ class Operator:
             self.write_directly,
             refuse_gradients,
             self.write_by_copy,
-            tensors=(*self.tensors, arity, arity + 1),
+            tensors=(*self.tensors, *range(arity, arity + self.results)),
             alike=alike,
-            arity=arity + 2,
+            arity=arity + self.results,
         )
         recorded = self.dispatch if self.backward is None else self.make_recorder(self.backward)
         router = _core.make_router(
@@ -162,16 +191,20 @@ class Operator:
         apply: Function = recorder.apply
         return apply
 
+    def as_declared(self, given: Sequence[Any]) -> list[Any]:
+        for k in self.tensors:
+            if not isinstance(given[k], Tensor) and not (given[k] is None and k in self.optional):
+                _checks.refuse_type(self.names[k], given[k], "a tensor")
+        arguments = [[*a] if isinstance(a, tuple) else a for a in given]
+        if self.promotes and arguments[1] is not None:
+            arguments[:2] = promoted(*arguments[:2])
+        return arguments
+
     def dispatch(self, *given: Any) -> Any:
         """A call that PyTorch sees."""
         if any(isinstance(argument, Proxy) for argument in given):
             return handle_torch_function(call, given, self.name, *given)
-        for k in self.tensors:
-            if not isinstance(given[k], Tensor):
-                _checks.refuse_type(self.names[k], given[k], "a tensor")
-        arguments = [[*a] if isinstance(a, tuple) else a for a in given]
-        if self.promotes:
-            arguments[:2] = promoted(*arguments[:2])
+        arguments = self.as_declared(given)
         # A compiled graph opens its dual level in a way that at_autograd() cannot see.
         hides_tangents = is_dynamo_compiling() and _internals.is_in_dual_level()
         if torch.onnx.is_in_onnx_export() or (hides_tangents and self.has_derivatives):
@@ -180,7 +213,8 @@ class Operator:
 
     def write_directly(self, *arguments: Any) -> Any:
         # So that autograd notices if it had saved the old values.
-        increment_version([out for out in arguments[len(self.names) :] if out is not None])
+        outs = [out for out in arguments[len(self.names) :] if out is not None]
+        _internals.increment_versions(outs)
         return self.kernel(*arguments)
 
     def write_by_copy(self, *given: Any) -> Any:
@@ -190,20 +224,31 @@ class Operator:
             isinstance(a, Tensor) and a.requires_grad for a in given
         ):
             refuse_gradients()
-        arity = len(self.names)
-        results = [*as_tuple(self.dispatch(*given[:arity]))]
-        outputs = [(k, out) for k, out in enumerate(given[arity:]) if out is not None]
+        arguments, outs = given[: len(self.names)], given[len(self.names) :]
+        if self.into is not None and is_compiling_plainly(given):
+            outs = (*outs, *[None] * (self.results - len(outs)))
+            self.into(*self.as_declared(arguments), *outs)
+            return outs if len(outs) > 1 else outs[0]
+        results = [*as_tuple(self.dispatch(*arguments))]
+        for k, out in self.checked_outputs(results, outs):
+            if self.takes_experts:
+                named = dict(zip(self.names, arguments, strict=True))
+                results[k] = _experts.over_live_rows(named, k, results[k], out)
+            results[k] = out.copy_(results[k])
+        return tuple(results) if len(results) > 1 else results[0]
+
+    @staticmethod
+    def checked_outputs(results: Sequence[Tensor], outs: Sequence[Any]) -> list[tuple[int, Tensor]]:
+        outputs = [(k, out) for k, out in enumerate(outs) if out is not None]
         for k, out in outputs:
             if not isinstance(out, Tensor):
                 _checks.refuse_type("out", out, "a tensor")
             _checks.same_device("the result", results[k], "out", out)
-            _checks.alike("the result", results[k], "out", out)
-        for k, out in outputs:
-            results[k] = out.copy_(results[k])
-        return tuple(results) if len(results) > 1 else results[0]
+            _checks.fits_result(results[k].shape, results[k].dtype, out)
+        return outputs
 
     def at_autograd(self, *arguments: Any) -> Any:
-        tensors = [arguments[k] for k in self.tensors]
+        tensors = [arguments[k] for k in self.tensors if arguments[k] is not None]
         is_recorded = torch.is_grad_enabled() and any(t.requires_grad for t in tensors)
         if is_recorded or has_tangent(tensors):
             return self.differentiable(*arguments)
@@ -215,7 +260,8 @@ class Operator:
 
     def at_meta(self, *arguments: Any) -> Any:
         for k in self.tensors[1:]:
-            _checks.same_device(self.names[0], arguments[0], self.names[k], arguments[k])
+            if arguments[k] is not None:
+                _checks.same_device(self.names[0], arguments[0], self.names[k], arguments[k])
         return self.meta(*arguments)
 
 

@@ -12,26 +12,47 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sluice import _checks
-from sluice.torch import _meta
+from sluice import _checks, _formats
+from sluice._core import Error
+from sluice.torch import _experts, _meta, _quantizing
 from sluice.torch._operator import operator
 
 Gating = Sequence[float]
 PAIR = "(Tensor, Tensor)"
 GATED = "Tensor gate, Tensor up, float[] gating"
 PACKED = "Tensor gate_up, float[] gating, int step"
+TENSOR_TYPES = (Tensor, torch.fx.Proxy)
 
 
 def as_betas(beta: Any) -> Any:
-    if not isinstance(beta, (Tensor, torch.fx.Proxy)):
+    if not isinstance(beta, TENSOR_TYPES):
         _checks.refuse_type("beta", beta, "a number or a tensor")
     if isinstance(beta, Tensor) and beta.ndim == 1 and beta.dtype == torch.float32:
         return beta
     return torch.atleast_1d(beta).float()
 
 
+def as_scale(scale: Tensor, gate: Tensor) -> Tensor:
+    is_ready = isinstance(scale, Tensor) and scale.dtype == torch.float32
+    if is_ready and not scale.requires_grad and scale.device == gate.device:
+        return scale
+    return scale.detach().to(gate.device, torch.float32)
+
+
+def as_dtype(dtype: Any) -> Any:
+    if dtype is None or isinstance(dtype, (torch.dtype, torch.fx.Proxy)):
+        return dtype
+    name = _formats.name_of(dtype)
+    if name not in _checks.FLOATING:
+        raise Error(f"dtype is float32, float16 or bfloat16, not {name}")
+    return getattr(torch, name)
+
+
 def as_quantized_dtype(dtype: Any) -> torch.dtype:
-    return getattr(torch, _checks.DTYPE_NAMES[_checks.quantized_code(dtype) - 1])
+    name = _formats.name_of(dtype)
+    if name not in _formats.FORMATS:
+        _checks.refuse_format(name)
+    return getattr(torch, name)
 
 
 # ---- SiLU and Swish
@@ -150,10 +171,13 @@ def halves(gate_up: Tensor, step: int) -> Sequence[Tensor]:
     return gate_up[..., :width], gate_up[..., width:]
 
 
+def joined(pair: Sequence[Tensor], step: int) -> Tensor:
+    return torch.stack(pair, -2 if step == 1 else -1).flatten(-2)
+
+
 @operator(f"({PACKED}, Tensor dy) -> Tensor", _meta.packed_backward)
 def packed_swiglu_backward(gate_up: Tensor, gating: Gating, step: int, dy: Tensor) -> Tensor:
-    gradients = swiglu_backward(*halves(gate_up, step), gating, dy)
-    return torch.stack(gradients, -2 if step == 1 else -1).flatten(-2)
+    return joined(swiglu_backward(*halves(gate_up, step), gating, dy), step)
 
 
 @operator(f"({PACKED}) -> Tensor", _meta.packed, backward=packed_swiglu_backward)
@@ -186,17 +210,11 @@ def lookup(
     return codes.clamp(torch.iinfo(x.dtype).min, torch.iinfo(x.dtype).max).to(x.dtype)
 
 
-def quantized(quotient: Tensor, dtype: torch.dtype) -> Tensor:
-    if dtype == torch.int8:
-        return quotient.nan_to_num(0).round().clamp(-128, 127).to(dtype)
-    return quotient.clamp(-448, 448).to(dtype)
-
-
 @operator(f"({GATED}, ScalarType dtype, float scale) -> Tensor", _meta.codes, promotes=True)
 def swiglu_quantize_static(
     gate: Tensor, up: Tensor, gating: Gating, dtype: torch.dtype, scale: float
 ) -> Tensor:
-    return quantized(swiglu(gate.float(), up.float(), gating) / scale, dtype)
+    return _quantizing.rounded(swiglu(gate.float(), up.float(), gating) / scale, dtype)
 
 
 @operator(
@@ -208,11 +226,100 @@ def swiglu_quantize_dynamic(
     gate: Tensor, up: Tensor, gating: Gating, dtype: torch.dtype, group: int, power_of_two: bool
 ) -> tuple[Tensor, ...]:
     y = swiglu(gate.float(), up.float(), gating)
-    cols = y.shape[-1]
-    count, width = (_checks.scales_shape(y, group)[-1], group or max(cols, 1))
-    groups = torch.nn.functional.pad(y, (0, count * width - cols)).unflatten(-1, (count, width))
-    scales = groups.abs().amax(-1).clamp(min=1e-10) / (127 if dtype == torch.int8 else 448)
-    if power_of_two:
-        scales = 2 ** scales.double().log2().ceil().float()
-    quotient = (groups / scales[..., None]).flatten(-2)[..., :cols]
-    return quantized(quotient, dtype).contiguous(), scales
+    return _quantizing.by_groups(y, _checks.dtype_name(dtype), group, power_of_two, None)
+
+
+# ---- SwiGLU for experts. With a step other than 0, `up` is None and `gate` holds both
+
+EXPERTS = "Tensor gate, Tensor? up, Tensor? weights, Tensor? counts"
+
+
+def live_factors(
+    gate: Tensor, up: Tensor | None, weights: Tensor | None, counts: Tensor | None, step: int
+) -> list[Tensor]:
+    """Gate, up and a column of weights in float32, with zeros for whatever dead rows hold."""
+    pair = halves(gate, step) if up is None else (gate, up)
+    column = gate.new_ones(()) if weights is None else weights[..., None]
+    return [_experts.zero_dead_rows(factor.float(), counts) for factor in (*pair, column)]
+
+
+@operator(
+    f"({EXPERTS}, float[] gating, int step, Tensor dy) -> (Tensor, Tensor, Tensor)",
+    _meta.fused_backward,
+)
+def fused_swiglu_backward(
+    gate: Tensor,
+    up: Tensor | None,
+    weights: Tensor | None,
+    counts: Tensor | None,
+    gating: Gating,
+    step: int,
+    dy: Tensor,
+) -> tuple[Tensor | None, ...]:
+    """The gradient of an operand that is None is None."""
+    *pair, column = live_factors(gate, up, weights, counts, step)
+    dy = _experts.zero_dead_rows(dy.float(), counts)
+    dgate, dup = (each.to(gate.dtype) for each in swiglu_backward(*pair, gating, dy * column))
+    dweights = None if weights is None else (swiglu(*pair, gating) * dy).sum(-1)
+    if up is None:
+        return joined((dgate, dup), step), None, dweights
+    return dgate, dup, dweights
+
+
+def fused_gradients(*arguments: Any) -> tuple[Tensor | None, ...]:
+    """The kernel takes dy in gate's type, whatever the result's was. Counts have no gradient."""
+    gate, *rest, _, dy = arguments
+    return *fused_swiglu_backward(gate, *rest, dy.to(gate.dtype)), None
+
+
+@operator(
+    f"({EXPERTS}, float[] gating, int step, ScalarType? dtype) -> Tensor",
+    _meta.fused,
+    backward=fused_gradients,
+    promotes=True,
+)
+def fused_swiglu(
+    gate: Tensor,
+    up: Tensor | None,
+    weights: Tensor | None,
+    counts: Tensor | None,
+    gating: Gating,
+    step: int,
+    dtype: torch.dtype | None,
+) -> Tensor:
+    *pair, column = live_factors(gate, up, weights, counts, step)
+    y = _experts.zero_dead_rows(swiglu(*pair, gating) * column, counts)
+    return y.to(dtype or gate.dtype).contiguous()
+
+
+@operator(
+    "(Tensor gate, Tensor up, Tensor? weights, Tensor? counts, Tensor? scale_tensor,"
+    " float[] gating, str format, float? scale, int group, bool power_of_two, str scale_layout)"
+    f" -> {PAIR}",
+    _meta.fused_quantize,
+    promotes=True,
+)
+def fused_swiglu_quantize(
+    gate: Tensor,
+    up: Tensor,
+    weights: Tensor | None,
+    counts: Tensor | None,
+    scale_tensor: Tensor | None,
+    gating: Gating,
+    format: str,
+    scale: float | None,
+    group: int,
+    power_of_two: bool,
+    scale_layout: str,
+) -> tuple[Tensor, Tensor | None]:
+    """Where a given scale is the only one, the second result is None."""
+    y = fused_swiglu(gate.float(), up.float(), weights, counts, gating, 0, None)
+    given: Any = scale
+    if scale_tensor is not None:
+        given = scale_tensor.reshape(() if counts is None else (-1, 1, 1))
+    if given is not None and format not in _formats.BLOCK_FORMATS:
+        return _quantizing.rounded(y / given, getattr(torch, format)), None
+    group = group or _formats.FORMATS[format].groups[0]
+    codes, scales = _quantizing.by_groups(y, format, group, power_of_two, given)
+    scales = _experts.zero_dead_rows(scales, counts)
+    return codes, _experts.laid_out(scales, counts, scale_layout, scales.itemsize)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import prod
 from typing import Any
 
 from torch.distributed.tensor import Partial, Replicate, Shard
 from torch.distributed.tensor.experimental import register_sharding
 
+from sluice._formats import BLOCK_FORMATS
 from sluice.torch._operator import OPERATORS, Operator
 
 Strategies = list[tuple[list[Any], list[Any]]]  # placements of the results, and of the arguments
@@ -46,7 +48,36 @@ def learnable(x: Any, beta: Any, axis: int, *dy: Any) -> Strategies:
     ]
 
 
+def by_expert_or_row(operator: Operator, *arguments: Any) -> Strategies:
+    named = dict(zip(operator.names, arguments, strict=True))
+    if named["counts"] is not None:
+        axes = 1
+    else:
+        axes = arguments[0].ndim - 1 if named.get("scale_layout", "row_major") == "row_major" else 0
+    has_result = [True]
+    if "dy" in named:
+        has_result += [named["up"] is not None, named["weights"] is not None]
+    elif "format" in named:
+        has_scale = named["scale"] is not None or named["scale_tensor"] is not None
+        has_result += [not has_scale or named["format"] in BLOCK_FORMATS]
+
+    def of_argument(k: int, placement: Any) -> Any:
+        if k not in operator.tensors or arguments[k] is None:
+            return None
+        is_single = operator.names[k] == "scale_tensor" and prod(arguments[k].shape) == 1
+        return Replicate() if is_single else placement
+
+    return [
+        (
+            [placement if is_given else None for is_given in has_result],
+            [of_argument(k, placement) for k in range(len(arguments))],
+        )
+        for placement in (Replicate(), *map(Shard, range(axes)))
+    ]
+
+
 def register() -> None:
     for operator in OPERATORS.values():
-        rule = learnable if "axis" in operator.names else partial(by_element_or_row, operator)
+        general = by_expert_or_row if operator.takes_experts else by_element_or_row
+        rule = learnable if "axis" in operator.names else partial(general, operator)
         register_sharding(operator.op)(rule)

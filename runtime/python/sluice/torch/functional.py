@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.fx import Proxy
 
@@ -25,13 +26,24 @@ def swish(x: Tensor, beta: float | Tensor, axis: int = 1) -> Tensor:
 
 
 def swiglu(
-    gate: Tensor, up: Tensor | None = None, gating: Gating = PLAIN, *, interleaved: bool = False
+    gate: Tensor,
+    up: Tensor | None = None,
+    gating: Gating = PLAIN,
+    *,
+    interleaved: bool = False,
+    weights: Tensor | None = None,
+    counts: Tensor | None = None,
+    dtype: torch.dtype | None = None,
 ) -> Tensor:
     """silu(gate) * up, or the general form of Gating.
 
     Without `up`, the last axis of the first tensor holds [gate... | up...], or if `interleaved`,
-    [gate, up, gate, up...].
+    [gate, up, gate, up...]. The other options are those of sluice.swiglu().
     """
+    if weights is not None or counts is not None or dtype is not None:
+        step = 0 if up is not None else 2 if interleaved else 1
+        dtype = _operators.as_dtype(dtype)
+        return _operators.fused_swiglu(gate, up, weights, counts, gating, step, dtype)
     if up is None:
         return _operators.packed_swiglu(gate, gating, 2 if interleaved else 1)
     return _operators.swiglu(gate, up, gating)
