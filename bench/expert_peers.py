@@ -68,5 +68,6 @@ def expert_by_expert(layer: Any, x: Tensor) -> Tensor:
         for own_rows, own_weights, gate_up, down in zip(
             rows, row_weights, layer.gate_up, layer.down, strict=True
         )
+        if len(own_rows) > 0
     ]
     return torch.zeros_like(x).index_add_(0, tokens, torch.cat(results))

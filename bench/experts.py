@@ -110,7 +110,7 @@ def layer(shape: Shape) -> Column:
 
 
 def gradients(function: Callable[[Tensor], Tensor], leaves: Sequence[Tensor]) -> Any:
-    return torch.autograd.grad(function(leaves[0]), leaves, leaves[0].detach())
+    return torch.autograd.grad(function(leaves[0]), leaves, leaves[0].detach(), allow_unused=True)
 
 
 def activation(shape: Shape) -> Column:
@@ -139,7 +139,7 @@ TABLES: dict[Callable[[Shape], Column], tuple[str, Sequence[Shape]]] = {
     activation: ("Speed-up on eager, with weights and an eighth of the rows live", PADDED[:3]),
     layer: (
         "Speed-up of 16 experts on eager, by tokens x width x hidden",
-        [(8, 512, 768), (128, 512, 768)],
+        [(8, 512, 768), (128, 512, 768), (512, 512, 768)],
     ),
 }
 

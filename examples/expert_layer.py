@@ -12,23 +12,30 @@ from torch import Tensor, nn
 
 
 class MaskedMatmul(torch.autograd.Function):
-    """[E, T, K] @ [E, K, N] on the live rows. It stands in for an engine's grouped product."""
+    """Each expert's live rows times its matrix. It stands in for an engine's grouped product."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, matrices: Tensor, counts: Tensor) -> Tensor:
-        ctx.save_for_backward(x, matrices, counts)
-        y = x.new_empty(*x.shape[:2], matrices.shape[2])
+    def forward(ctx: Any, x: Tensor, counts: Tensor, *matrices: Tensor) -> Tensor:
+        ctx.save_for_backward(x, counts, *matrices)
+        y = x.new_empty(*x.shape[:2], matrices[0].shape[1])
         for expert, count in enumerate(counts.tolist()):
-            torch.mm(x[expert, :count], matrices[expert], out=y[expert, :count])
+            if count > 0:
+                torch.mm(x[expert, :count], matrices[expert], out=y[expert, :count])
         return y
 
     @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, Tensor, None]:
-        x, matrices, counts = ctx.saved_tensors
-        dmatrices = torch.empty_like(matrices)
-        for expert, count in enumerate(counts.tolist()):
-            torch.mm(x[expert, :count].T, dy[expert, :count], out=dmatrices[expert])
-        return MaskedMatmul.apply(dy, matrices.mT, counts), dmatrices, None
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        x, counts, *matrices = ctx.saved_tensors
+        dx = MaskedMatmul.apply(dy, counts, *(matrix.T for matrix in matrices))
+        dmatrices = [
+            x[expert, :count].T @ dy[expert, :count] if count > 0 else None
+            for expert, count in enumerate(counts.tolist())
+        ]
+        return dx, None, *dmatrices
+
+
+def random_matrices(experts: int, rows: int, cols: int) -> nn.ParameterList:
+    return nn.ParameterList(torch.randn(rows, cols) * rows**-0.5 for _ in range(experts))
 
 
 class ExpertLayer(nn.Module):
@@ -36,8 +43,8 @@ class ExpertLayer(nn.Module):
         super().__init__()
         self.experts, self.top_k = experts, top_k
         self.router = nn.Linear(width, experts, bias=False)
-        self.gate_up = nn.Parameter(torch.randn(experts, width, 2 * hidden) * width**-0.5)
-        self.down = nn.Parameter(torch.randn(experts, hidden, width) * hidden**-0.5)
+        self.gate_up = random_matrices(experts, width, 2 * hidden)
+        self.down = random_matrices(experts, hidden, width)
 
     def route(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Each token's weights and experts, both [tokens, top_k]."""
@@ -54,7 +61,7 @@ class ExpertLayer(nn.Module):
         return self.apply_experts(rows, row_weights, counts)[places].sum(1)
 
     def apply_experts(self, rows: Tensor, weights: Tensor, counts: Tensor) -> Tensor:
-        gate_up = MaskedMatmul.apply(rows, self.gate_up, counts)
+        gate_up = MaskedMatmul.apply(rows, counts, *self.gate_up)
         # The down projection is linear, so the routing weight may come before it.
         if torch.is_grad_enabled():
             hidden = sluice.torch.swiglu(gate_up, weights=weights, counts=counts)
@@ -62,7 +69,7 @@ class ExpertLayer(nn.Module):
             # In place, since a new result would have its dead rows set to zero.
             gate, up = gate_up.chunk(2, -1)
             hidden = sluice.swiglu(gate, up, weights=weights, counts=counts, out=gate)
-        return MaskedMatmul.apply(hidden, self.down, counts)
+        return MaskedMatmul.apply(hidden, counts, *self.down)
 
 
 def train(steps: int) -> list[float]:

@@ -46,7 +46,8 @@ def test_the_expert_layer_matches_stock_pytorch_and_learns():
     torch.use_deterministic_algorithms(True)
     try:
         results = [layer(x), expert_peers.expert_by_expert(layer, x)]
-        gradients = [torch.autograd.grad(y, [x, *layer.parameters()], dy) for y in results]
+        leaves = [x, *layer.parameters()]
+        gradients = [torch.autograd.grad(y, leaves, dy, allow_unused=True) for y in results]
     finally:
         torch.use_deterministic_algorithms(False)
     torch.testing.assert_close(*results)
