@@ -65,6 +65,11 @@ void add_optional_operands(DeviceThread &thread, const OpPipeline &op, OpKind ki
   if (op.has_input("gate")) body = with_live_rows(body, next("counts", Int(32)));
 }
 
+// For a thread that holds a whole group.
+Expr select_unshared_maximum(Bridge & /*bridge*/, Primitive which, const Exprs &args) {
+  return which == Primitive::shared_maximum ? args[0] : Expr();
+}
+
 }  // namespace
 
 DeviceThread lower_thread(const DeviceKernelSpec &kernel, const DeviceTarget &target,
@@ -96,7 +101,10 @@ DeviceThread lower_thread(const DeviceKernelSpec &kernel, const DeviceTarget &ta
   if (kind == OpKind::summing) body = with_partial_sums(body, op.operands.back(), lanes);
   if (kind == OpKind::row_summing) body = with_row_sums(body, op.operands.back());
   add_optional_operands(thread, op, kind);
-  body = select_instructions(body, bridge, target.selectors(kernel.type.element));
+  std::vector<Selector> selectors = target.selectors(kernel.type.element);
+  if (holds_values && op.is_nvfp4() && lanes == kNvfp4Group)
+    selectors.insert(selectors.begin(), select_unshared_maximum);
+  body = select_instructions(body, bridge, selectors);
   return thread;
 }
 

@@ -14,10 +14,14 @@ bool interleaves(const OpPipeline &op, const OpLayout &layout) {
   return op.strides_in(layout).at(0) == 2;
 }
 
+// A result in f32 for a later kernel counts, whatever the inputs' type.
+bool changes_type(const KernelSpec &kernel, const OpPipeline &op) {
+  return op.output.types()[0] != op.operands[0].type() || kernel.op->name.ends_with("_to_f32");
+}
+
 // Only outputs as large as the inputs are worth it.
 bool may_stream(const KernelSpec &kernel, const OpPipeline &op) {
-  if (sums(kernel.op->kind)) return kernel.op->kind == OpKind::row_summing;
-  return op.operands.back().type() == op.operands[0].type();
+  return kernel.op->kind != OpKind::summing && !changes_type(kernel, op);
 }
 
 Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget &target) {
@@ -33,6 +37,9 @@ Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget
   if (element == Element::byte) schedule = {std::max(schedule.vector, lanes)};
   if (has_groups(kernel.op->kind)) return {kGroupStep};
   if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};
+  // A role follows from the result's size, which says little of the inputs to such a SwiGLU.
+  if (target.streams && op.has_input("gate") && changes_type(kernel, op))
+    schedule.prefetch = kPrefetchBytes / 2;
   if (kernel.role == kLarge && kernel.op->kind == OpKind::summing)
     schedule.prefetch = kPrefetchBytes;
   if (kernel.role != kLarge || !target.streams || !may_stream(kernel, op)) return schedule;

@@ -24,6 +24,8 @@ struct OpPipeline {
   [[nodiscard]] Halide::Func stage(const std::string &name) const { return stages_named(name)[0]; }
   [[nodiscard]] bool has_stage(const std::string &name) const;
   [[nodiscard]] bool has_input(const std::string &name) const;
+  // For an op that has groups.
+  [[nodiscard]] bool is_nvfp4() const { return has_input("scale"); }
   [[nodiscard]] int codes_in_byte() const { return has_stage("half_byte") ? 2 : 1; }
   // The columns of the first input.
   [[nodiscard]] Halide::Expr width() const;
@@ -34,7 +36,7 @@ struct OpPipeline {
 
   Halide::Target target;
   Halide::Pipeline pipeline;
-  Halide::Func output;  // the first; any other is among the stages too
+  Halide::Func output;               // the first; any other is among the stages too
   std::vector<Halide::Func> stages;  // every other Func, producers first
   Halide::Var col, row;
   std::vector<Halide::Parameter> operands;  // the tensors: inputs, then outputs

@@ -43,14 +43,16 @@ Expr int8_code(const Expr &value) {
   return narrow(Element::byte, select(value < kRounder, rounded, 0));
 }
 
-// E2M1 counts 0, 0.5, 1, 1.5, 2, 3, 4, 6. So a code is the least of three straight lines, each
-// rounded, and of the last code. The result is the low four bits of an int32.
+// E2M1 counts 0, 0.5, 1, 1.5, 2, 3, 4, 6: the steps double at 2 and at 4. As for FP8, a sum rounds
+// to one. Its low bits then count the steps, and each doubling adds two. The code is in an int32.
 Expr fp4_code(const Expr &steps) {
-  const auto line = [&](float slope, float start) {
-    return bits_of(mul_add(magnitude(steps), slope, kRounder + start));
-  };
-  const Expr least = min(line(2, 0), line(1, 2), line(0.5F, 4), bits_of(kRounder + 7));
-  return (least & 7) | (bits_of(steps) >> 28 & 8);
+  constexpr int kDroppedBits = kMantissaBits - 1;
+  const Expr size = at_most(magnitude(steps), largest_of(Code::fp4));
+  const Expr binade = max(bits_of(size) & kExponentMask, std::bit_cast<int>(1.0F));
+  // The 1 adds two steps, as twice the exponent of 1 is two short of a multiple of 8.
+  const Expr sum =
+      mul_add(reinterpret<float>(binade), static_cast<float>((1 << kDroppedBits) + 1), size);
+  return ((bits_of(sum) + (binade >> kDroppedBits)) & 7) | (bits_of(steps) >> 28 & 8);
 }
 
 }  // namespace

@@ -24,8 +24,8 @@ Expr scale_of_row(const Scaling &scaling, const Func &value, const Expr &member)
   return scaling.scale(primitive(Primitive::shared_maximum, Halide::Int(32), {largest(row)}));
 }
 
-void define_codes(OutputOf<uint8_t> &codes, const Scaling &scaling, const Func &value, const Expr &width,
-                  const Expr &scale) {
+void define_codes(OutputOf<uint8_t> &codes, const Scaling &scaling, const Func &value,
+                  const Expr &width, const Expr &scale) {
   const Var col = value.args().at(0);
   const Var row = value.args().at(1);
   Func factor("factor");
@@ -92,8 +92,10 @@ class Dynamic : public Elementwise<Dynamic<Result>> {
     const Halide::RDom member(0, step, 0, width / step, "member");
     scales(this->col_, this->row_) = scale_of_row(scaling, value, member.y * step + member.x);
     define_codes(codes, scaling, value, width, scales(0, this->row_));
-    y.dim(1).set_stride(width);
-    codes.dim(1).set_stride(code_of(Result) == Code::fp4 ? width / 2 : width);
+    if (Result == Format::nvfp4) {
+      y.dim(1).set_stride(width);
+      codes.dim(1).set_stride(kNvfp4Group / 2);
+    }
     scales.dim(0).set_extent(1).dim(1).set_stride(1);
   }
 };

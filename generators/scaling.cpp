@@ -54,8 +54,9 @@ Expr Scaling::scale(const Expr &largest) const {
   const float qmax = largest_of(code_of(format));
   if (!has_byte_scales(format)) return f32_scale(qmax, largest, 0.0F < setting);
   if (format != Format::nvfp4) return e8m0_scale(qmax, largest);
-  const Expr wanted = divide(setting * reinterpret<float>(largest), qmax);
-  return saturated_code(Code::fp8, magnitude(wanted), /*is_exact=*/true);
+  const Expr scaled = setting * reinterpret<float>(largest);
+  const Expr wanted = is_exact ? divide(scaled, qmax) : scaled * (1 / qmax);
+  return saturated_code(Code::fp8, magnitude(wanted), is_exact);
 }
 
 Expr Scaling::factor(const Expr &scale) const {

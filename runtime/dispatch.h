@@ -52,7 +52,8 @@ class Executor {
     return bytes < kMediumBytes ? kSmall : kMedium;
   }
 
-  [[nodiscard]] sluice_status run(const Op &op, const Call &call) const {
+  // It may change the call's shape and operands.
+  [[nodiscard]] sluice_status run(const Op &op, Call &call) const {
     if (settings.device != nullptr) return settings.device->run(op, call, memory);
     run_on_cpu(cpu_op(op, call), call, settings.cpu, role_for(call, call.elements()));
     return SLUICE_OK;

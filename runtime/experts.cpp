@@ -114,8 +114,8 @@ sluice_status ExpertCall::run(const Op &op) {
   if (!is_on_cpu() || (!has_counts() && !reads_scale_)) return executor.run(op, call);
   const CpuOp kernels = executor.cpu_op(op, call);
   const Role role = this->role();
-  for_live_rows([&](const Call &expert, int64_t begin, int64_t end, const CpuSettings &settings) {
-    run_on_cpu(kernels, expert.part({begin, end - begin, 0, expert.cols}), settings, role);
+  for_live_rows([&](Call &part, int64_t, const CpuSettings &settings) {
+    run_on_cpu(kernels, part, settings, role);
   });
   return SLUICE_OK;
 }

@@ -14,7 +14,9 @@ enum ForwardView : uint8_t { kGate, kUp, kWeights, kGivenScale, kCounts, kResult
 enum BackwardView : uint8_t { kDyView = kGivenScale, kDgate = kResult, kDup, kDweights };
 
 // One that has data is no absent view, but one whose dtype was forgotten.
-inline bool is_given(const auto &view) { return dtype_of(view) != 0 || view.data != nullptr; }
+inline bool is_given(const auto &view) {
+  return dtype_of(view) != SLUICE_NO_DTYPE || view.data != nullptr;
+}
 
 inline bool gives_scale(const sluice_swiglu_options &options) {
   return options.scale != 0 || is_given(options.scale_tensor);
@@ -84,16 +86,16 @@ class ExpertCall {
   // Runs an elementwise op on the live rows.
   sluice_status run(const Op &op);
 
-  // On a CPU, calls `task(expert, begin, end, settings)` for runs of an expert's live rows.
+  // On a CPU, calls `task(part, first_row, settings)` for runs of an expert's live rows.
   void for_live_rows(const auto &task) const {
     live_rows().for_each(
         call, executor.settings.cpu,
-        [&](int64_t index, int64_t begin, int64_t end, const CpuSettings &settings) {
+        [&](int64_t expert, int64_t begin, int64_t end, const CpuSettings &settings) {
           Parameters parameters = parameters_;
-          if (reads_scale_) parameters.back() = given_scale(index);
-          Call expert = call.part({0, call.rows, 0, call.cols}, index, 1);
-          expert.parameters = parameters;
-          task(expert, begin, end, settings);
+          if (reads_scale_) parameters.back() = given_scale(expert);
+          Call part = call.part({begin, end - begin, 0, call.cols}, expert, 1);
+          part.parameters = parameters;
+          task(part, begin, settings);
         });
   }
 

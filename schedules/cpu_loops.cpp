@@ -29,15 +29,34 @@ void split_columns(Func func, const std::string &name, const Loops &loops,
 
 constexpr int kRowsTogether = 16;  // so that short rows overlap their long reductions
 
-// Takes the rows of an output kRowsTogether at a time. Doing a row twice is harmless here, and
-// spares the vectors across rows their masks.
-std::array<Halide::Stage, 2> in_bands(Func output, const OpPipeline &op, const Var &band) {
-  const Halide::Expr height = output.output_buffer().dim(1).extent();
-  output.specialize(height >= kRowsTogether)
-      .split(op.row, band, op.row, kRowsTogether, TailStrategy::ShiftInwards);
+// The widths that get code of their own.
+std::vector<int> group_widths(const OpPipeline &op) {
+  return op.is_nvfp4() ? std::vector{kNvfp4Group} : std::vector{32, 64, 128};
+}
+
+// Whether there are enough rows, of this width.  They must lie end to end.
+Expr fills_a_band(const OpPipeline &op, int width) {
+  const Halide::OutputImageParam codes = op.output.output_buffer();
+  const Halide::OutputImageParam scales = op.stage("scales").output_buffer();
+  Expr holds = codes.dim(1).extent() >= kRowsTogether && scales.dim(1).extent() >= kRowsTogether;
+  if (op.is_nvfp4()) return holds;
+  const Halide::Parameter &values = op.operands[0];
+  return holds && op.width() == width && codes.dim(1).stride() == width / op.codes_in_byte() &&
+         Halide::Internal::Variable::make(Halide::Int(32), values.name() + ".stride.1", values) ==
+             width;
+}
+
+// Takes the rows of an output kRowsTogether at a time, and calls `shape(stage, width)` for each
+// case. Doing a row twice is harmless here, and spares the vectors across rows their masks. The
+// last case, with a width of 0, is for any rows.
+void in_bands(Func output, const OpPipeline &op, const Var &band, const auto &shape) {
+  for (const int width : group_widths(op)) {
+    Halide::Stage stage = output.specialize(fills_a_band(op, width));
+    stage.split(op.row, band, op.row, kRowsTogether, TailStrategy::ShiftInwards);
+    shape(stage.never_partition_all(), width);
+  }
   output.split(op.row, band, op.row, kRowsTogether, TailStrategy::GuardWithIf);
-  return {output.specialize(height >= kRowsTogether).never_partition_all(),
-          Halide::Stage(output).never_partition_all()};
+  shape(Halide::Stage(output).never_partition_all(), 0);
 }
 
 void for_each_band(Func func, const Func &output, const OpPipeline &op, const Var &band) {
@@ -55,7 +74,7 @@ void schedule_scales(OpPipeline &op, int register_lanes) {
   const Halide::RVar outer("outer");
   const Halide::RVar inner("inner");
   Func scales = op.stage("scales");
-  for (Halide::Stage stage : in_bands(scales, op, band)) stage.vectorize(op.row);
+  in_bands(scales, op, band, [&](Halide::Stage stage, int) { stage.vectorize(op.row); });
 
   Func largest = op.stage("largest");
   const std::vector<Halide::RVar> member = largest.rvars();
@@ -70,16 +89,18 @@ void schedule_scales(OpPipeline &op, int register_lanes) {
       .reorder(lane, member[1])
       .vectorize(lane)
       .never_partition_all();
-  if (!op.has_input("scale")) {
-    for (const int group : {32, 64, 128})
-      by_lane.update().specialize(op.width() == group).unroll(member[1], group / kGroupStep);
-  }
   folded.reorder_storage(lane, op.row)
       .vectorize(lane)
       .update()
       .reorder(lane, outer, op.row)
       .vectorize(lane)
       .unroll(outer);
+  for (const int width : group_widths(op)) {
+    const Expr is_band = fills_a_band(op, width);
+    by_lane.update().specialize(is_band).unroll(member[1], std::max(width / kGroupStep, 1));
+    for (Halide::Stage stage : {Halide::Stage(folded), folded.update()})
+      stage.specialize(is_band).unroll(op.row);
+  }
   largest.vectorize(op.row, kRowsTogether, TailStrategy::GuardWithIf);
   largest.update().atomic().vectorize(inner).vectorize(op.row, kRowsTogether,
                                                        TailStrategy::GuardWithIf);
@@ -95,24 +116,19 @@ void schedule_codes(OpPipeline &op, int register_lanes) {
   for_each_band(factor, op.output, op, band);
   factor.vectorize(op.row, kRowsTogether, TailStrategy::GuardWithIf);
 
-  const auto [many, few] = in_bands(op.output, op, band);
-  const auto for_group = [&](Halide::Stage stage, int group, int together) {
-    stage.vectorize(op.col, std::min(values, group) / in_byte).unroll(op.col);
-    if (together > 1) stage.split(op.row, rows, op.row, together).vectorize(op.row);
-  };
-  for (auto [stage, is_many] : {std::pair(many, true), std::pair(few, false)}) {
-    if (op.has_input("scale")) {
-      for_group(stage, kNvfp4Group, is_many ? values / kNvfp4Group : 1);
-      continue;
+  in_bands(op.output, op, band, [&](Halide::Stage stage, int width) {
+    if (width != 0) {
+      stage.vectorize(op.col, std::min(values, width) / in_byte).unroll(op.col);
+      if (values > width) stage.split(op.row, rows, op.row, values / width).vectorize(op.row);
+      return;
     }
-    if (is_many) {
-      for (const int group : {32, 64, 128})
-        for_group(stage.specialize(op.width() == group), group, values / group);
+    const int step = std::min(group_widths(op).front(), values);
+    if (!op.is_nvfp4()) {
+      stage.specialize(op.width() % values == 0)
+          .vectorize(op.col, values / in_byte, TailStrategy::RoundUp);
     }
-    stage.specialize(op.width() % values == 0)
-        .vectorize(op.col, values / in_byte, TailStrategy::RoundUp);
-    stage.vectorize(op.col, std::min(values, kGroupStep) / in_byte, TailStrategy::RoundUp);
-  }
+    stage.vectorize(op.col, step / in_byte, TailStrategy::RoundUp);
+  });
 }
 
 }  // namespace

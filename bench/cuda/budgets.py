@@ -36,12 +36,12 @@ class Cost:
 
 
 def bytes_moved(path: list[Instruction], vector: int) -> int:
-    """By wide loads, and by stores of at least a byte for each element. That leaves out scales."""
+    """By wide loads, and by stores of at least four bits for each element. That leaves out scales."""
     sizes = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "64": 8, "128": 16}
     moved = 0
     for each in path:
         size = next((sizes[part] for part in each.opcode.split(".") if part in sizes), 4)
-        if each.is_wide_load or (each.is_a("STG") and size >= vector):
+        if each.is_wide_load or (each.is_a("STG") and 2 * size >= vector):
             moved += size
     return moved
 
@@ -49,7 +49,7 @@ def bytes_moved(path: list[Instruction], vector: int) -> int:
 def cost_of(name: str, kernel: Kernel, registers: int, vector: int, block: int) -> Cost:
     paths = kernel.ordinary_paths()
     # A second loop finds its inputs in the cache, as does a kernel its betas.
-    moved = max(bytes_moved(path, vector) for path in paths) // vector
+    moved = max(bytes_moved(path, vector) for path in paths) / vector
     if name.startswith("sluice_learnable") and not name.endswith("by_row"):
         moved -= 4
     blocks = min(THREADS // block, REGISTERS // (-(-registers // 8) * 8 * block))

@@ -58,8 +58,12 @@ auto *scale_placer(const Call &call) {
 
 class Groups {
  public:
-  Groups(const GroupKernels &kernels, const Call &call, const Grouping &grouping)
-      : kernels_(kernels), movers_(kernels.values.movers()), call_(call), grouping_(grouping) {
+  Groups(const GroupKernels &kernels, const Call &call, const Grouping &grouping, int64_t first_row)
+      : kernels_(kernels),
+        movers_(kernels.values.movers()),
+        call_(call),
+        grouping_(grouping),
+        first_row_(first_row) {
     call_.operand_count = kCodes + 1;
   }
 
@@ -157,7 +161,8 @@ class Groups {
                  {region.rows, region.cols, 1});
   }
 
-  void store_scales(const Region &groups) {
+  void store_scales(Region groups) {
+    groups.row += first_row_;
     const ScaleLayout<int64_t> &layout = grouping_.layout;
     const int size = call_.sizes[kScales];
     std::byte *const scales = pointer_to(call_.operands[kScales]);
@@ -180,31 +185,40 @@ class Groups {
   const Movers &movers_;
   Call call_;
   const Grouping &grouping_;
+  int64_t first_row_;  // of the call, among its expert's
   int64_t latest_cols_ = -1;
 };
 
 }  // namespace
 
 void quantize_groups_on_cpu(const GroupKernels &kernels, const Call &call, const Grouping &grouping,
-                            int64_t begin, int64_t end, const CpuSettings &settings) {
+                            int64_t first_row, const CpuSettings &settings) {
   const int64_t block_cols = grouping.groups == 1 ? grouping.cols : kBlock;
   const int64_t block_rows =
       std::max<int64_t>(1, kBlock / (grouping.groups * padded_width(grouping)));
   const int64_t across = std::max<int64_t>(divide_up(call.cols, block_cols), 1);
-  const int64_t blocks = divide_up(end - begin, block_rows) * across;
-  settings.for_ranges(blocks, (end - begin) * call.cols, [&](int64_t first, int64_t last) {
-    Groups groups(kernels, call, grouping);
-    if (grouping.cols > kWidestRow) return groups.run_wide_rows(begin + first, begin + last);
+  const int64_t blocks = divide_up(call.rows, block_rows) * across;
+  settings.for_ranges(blocks, call.elements(), [&](int64_t first, int64_t last) {
+    Groups groups(kernels, call, grouping, first_row);
+    if (grouping.cols > kWidestRow) return groups.run_wide_rows(first, last);
     for (int64_t block = first; block < last; ++block) {
-      const int64_t row = begin + block / across * block_rows;
+      const int64_t row = block / across * block_rows;
       const int64_t col = block % across * block_cols;
       groups.run_block(
-          {row, std::min(block_rows, end - row), col, std::min(block_cols, call.cols - col)});
+          {row, std::min(block_rows, call.rows - row), col, std::min(block_cols, call.cols - col)});
     }
   });
 }
 
-void clear_padding_rows(const Call &call, const Grouping &grouping) {
+void clear_padding_rows(const Call &call, const Grouping &grouping, bool all_are_live) {
+  // One row in a tile would otherwise take longer to pad than to compute.
+  if (all_are_live && grouping.layout.tile_mask != 0 && call.rows < grouping.padded_rows) {
+    const int64_t row_bytes = grouping.padded_groups * call.sizes[kScales];
+    std::memset(
+        pointer_to(call.operands[kScales]) + (grouping.padded_rows - kRowsInScaleTile) * row_bytes,
+        0, kRowsInScaleTile * row_bytes);
+    return;
+  }
   for (int64_t expert = 0; expert < call.batches && call.rows < grouping.padded_rows; ++expert) {
     for (int64_t row = call.rows; row < grouping.padded_rows; ++row) {
       scale_placer(call)(pointer_to(call.operand_at(kScales, 0, 0, expert)), grouping, row, 0,

@@ -13,11 +13,12 @@ struct GroupKernels {
 
 // Both take a call whose operands are gate, up, the weights, the codes and the scales.
 
-// Quantises the rows from `begin` to `end` of one expert.
+// Quantises some of one expert's rows. The scales' operand is that of the whole expert.
 void quantize_groups_on_cpu(const GroupKernels &kernels, const Call &call, const Grouping &grouping,
-                            int64_t begin, int64_t end, const CpuSettings &settings);
+                            int64_t first_row, const CpuSettings &settings);
 
-// Sets the scales to zero in the rows that the layout adds to each expert's.
-void clear_padding_rows(const Call &call, const Grouping &grouping);
+// Sets the scales to zero in the rows that the layout adds to each expert's. It may clear
+// those of live rows too.
+void clear_padding_rows(const Call &call, const Grouping &grouping, bool all_are_live);
 
 }  // namespace sluice

@@ -49,14 +49,10 @@ void run_here(const CpuOp &op, Call &call, Role role, int stack_bytes) {
   if (op.variants[plan.layout][role].streams) finish_streaming();
 }
 
-void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings, Role role) {
+void run_on_cpu(const CpuOp &op, Call &call, const CpuSettings &settings, Role role) {
   const int64_t rows = call.batches * call.rows;
   const int64_t tasks = std::min<int64_t>(settings.threads, call.elements() / kTaskElements);
-  const auto run_columns = [&](int64_t begin, int64_t end) {
-    Call part = call.part({0, call.rows, begin, end - begin});
-    run_here(op, part, role, kStagingBytes);
-  };
-  if (tasks <= 1) return run_columns(0, call.cols);
+  if (tasks <= 1) return run_here(op, call, role, kStagingBytes);
 
   // By rows where they divide nearly evenly, and otherwise by columns, in whole tiles.
   const bool by_rows = rows % tasks == 0 || rows >= 8 * tasks;
@@ -66,7 +62,8 @@ void run_on_cpu(const CpuOp &op, const Call &call, const CpuSettings &settings, 
     const int64_t begin = task * share;
     const int64_t end = std::min(begin + share, total);
     if (by_rows) return run_rows(op, call, begin, end, role);
-    run_columns(begin, end);
+    Call part = call.part({0, call.rows, begin, end - begin});
+    run_here(op, part, role, kStagingBytes);
   });
 }
 

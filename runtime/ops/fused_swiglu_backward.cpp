@@ -32,9 +32,8 @@ sluice_status sluice_fused_swiglu_backward(const sluice_context *context, sluice
   if (!fused.is_on_cpu()) return fused.executor.run(op, fused.call);
   const CpuOp kernels = fused.executor.cpu_op(op, fused.call);
   const Role role = fused.role();
-  fused.for_live_rows(
-      [&](const Call &expert, int64_t begin, int64_t end, const CpuSettings &settings) {
-        sum_rows_on_cpu(kernels, expert.part({begin, end - begin, 0, expert.cols}), settings, role);
-      });
+  fused.for_live_rows([&](const Call &part, int64_t, const CpuSettings &settings) {
+    sum_rows_on_cpu(kernels, part, settings, role);
+  });
   return SLUICE_OK;
 }

@@ -29,7 +29,8 @@ const Format *format_of(const sluice_output &q, const sluice_output &scales) {
 sluice_status expect_codes(const sluice_output &q, const sluice_input &gate) {
   if (std::ranges::count(kFormats, dtype_of(q), &Format::codes) == 0)
     return SLUICE_ERROR_UNSUPPORTED_DTYPE;
-  return expect_form(q, q.dtype, gate.rows, gate.cols - (q.dtype == SLUICE_FP4_E2M1X2 ? gate.cols / 2 : 0));
+  return expect_form(q, q.dtype, gate.rows,
+                     gate.cols - (q.dtype == SLUICE_FP4_E2M1X2 ? gate.cols / 2 : 0));
 }
 
 void quantize_on_cpu(const ExpertCall &fused, const Format &format, const Grouping &grouping) {
@@ -44,11 +45,10 @@ void quantize_on_cpu(const ExpertCall &fused, const Format &format, const Groupi
       .with_known_scale =
           executor.cpu_op(op_for_given_scale(format.codes == SLUICE_I8, is_plain), fused.call),
       .quantize = forms[is_fast ? kFastF32 : 0][kDense][kSmall]};
-  clear_padding_rows(fused.call, grouping);
-  fused.for_live_rows(
-      [&](const Call &expert, int64_t begin, int64_t end, const CpuSettings &settings) {
-        quantize_groups_on_cpu(kernels, expert, grouping, begin, end, settings);
-      });
+  clear_padding_rows(fused.call, grouping, /*all_are_live=*/!fused.has_counts());
+  fused.for_live_rows([&](const Call &part, int64_t first_row, const CpuSettings &settings) {
+    quantize_groups_on_cpu(kernels, part, grouping, first_row, settings);
+  });
 }
 
 }  // namespace

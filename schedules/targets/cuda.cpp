@@ -32,7 +32,27 @@ std::string fp8_conversion() {
   %r = select i1 %has_fp8, $R %codes, $R %b)";
 }
 
+// Magnitudes of 16 bits are compared two at a time, as f16. The very largest of bf16 are then NaN,
+// and so are never found to be below a limit, which does no harm.
+Expr all_pairs_below(Bridge &bridge, const Expr &magnitudes, const Expr &limit) {
+  const auto pair = [](const Expr &vector, int first) {
+    return Internal::Shuffle::make_slice(vector, first, 1, 2);
+  };
+  Expr largest = pair(magnitudes, 0);
+  for (int first = 2; first < magnitudes.type().lanes(); first += 2) {
+    largest = bridge.call(largest.type(), R"(%x = bitcast $A %a to <2 x half>
+  %y = bitcast $A %b to <2 x half>
+  %z = call <2 x half> @llvm.maximum(<2 x half> %x, <2 x half> %y)
+  %r = bitcast <2 x half> %z to $R)",
+                          {largest, pair(magnitudes, first)});
+  }
+  return select_range_test(1)(bridge, Primitive::all_below, {largest, pair(limit, 0)});
+}
+
 Expr select_ptx(Bridge &bridge, Primitive which, const Exprs &args) {
+  if (which == Primitive::all_below && args[0].type().bits() == 16 &&
+      args[0].type().lanes() % 2 == 0)
+    return all_pairs_below(bridge, args[0], args[1]);
   const auto converted = [&](const Type &result, const std::string &code) {
     return per_register(result.lanes(), args,
                         [&](const Exprs &lanes) { return bridge.call(result, code, lanes); });
@@ -44,6 +64,15 @@ Expr select_ptx(Bridge &bridge, Primitive which, const Exprs &args) {
              per_register(bridge, 1, "%r = call $R @llvm.nvvm.rcp.approx.ftz.f($R %a)", {args[1]});
     case Primitive::rough_exp2:
       return converted(Float(32), "%r = call $R @llvm.nvvm.ex2.approx.ftz.f32($R %a)");
+    case Primitive::widen_bf16:
+      // LLVM would move the high half of a word down, only to shift it up again.
+      if (args[0].type().lanes() % 2 != 0) return {};
+      return converted(Float(32, 2), R"(%word = bitcast $A %a to i32
+  %low = shl i32 %word, 16
+  %high = call i32 asm "and.b32 $0, $1, 0xffff0000;", "=r,r"(i32 %word) nounwind willreturn memory(none)
+  %half = insertelement <2 x i32> poison, i32 %low, i32 0
+  %both = insertelement <2 x i32> %half, i32 %high, i32 1
+  %r = bitcast <2 x i32> %both to $R)");
     case Primitive::narrow_bf16:
       return converted(UInt(16, 2),
                        "%h = fptrunc $A %a to <2 x bfloat>\n  %r = bitcast <2 x bfloat> %h to $R");
@@ -82,12 +111,15 @@ std::vector<Selector> selectors(Element element) {
 ThreadSchedule threads(OpKind kind, Element element, DeviceVariant variant) {
   if (variant == kStrided) return {4, kWarp, kPtxBlockThreads, 1};
   const int vector = kWideBytes / storage_type(element).bytes();
-  if (!has_groups(kind))
-    return wide_threads(element, {.vector = vector, .block = kPtxBlockThreads});
-  // Each thread works out its group's scale, so it takes more elements to spread that over.
+  // A mixed op has more to do once for each thread, and its result may be narrower than f32.
+  if (!has_groups(kind)) {
+    return wide_threads(element, {.vector = kind == OpKind::mixed ? std::max(vector, 8) : vector,
+                                  .block = kPtxBlockThreads});
+  }
+  // Each thread works out its group's scale, so it takes as many elements as any group has.
   const bool is_long = variant == kLongRows || variant == kLongRowsInLayout;
   return wide_threads(element,
-                      {.vector = 2 * vector, .block = kPtxBlockThreads / (is_long ? 1 : 2)});
+                      {.vector = kNvfp4Group, .block = kPtxBlockThreads / (is_long ? 1 : 2)});
 }
 
 DeviceTarget describe() {

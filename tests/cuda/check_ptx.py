@@ -36,9 +36,10 @@ for path in [each for ptx in args.files for each in ptx.parent.glob(f"{ptx.stem}
                 )  # codes are narrower
                 if not re.search(rf"{access}\.global\.(v4\.b32|v2\.b64)", code)
             ]
-        if "_dynamic_" in name and "shfl.sync" not in code:
+        # A wide thread holds a whole group of NVFP4.
+        if re.search("_dynamic_(?!nvfp4_.*_wide)", name) and "shfl.sync" not in code:
             problems.append(f"{name} does not reduce by shuffles")
-        if "_fp8_" in name and ("e4m3x2" in code) != (oldest >= 89):
+        if "fp8_" in name and ("e4m3x2" in code) != (oldest >= 89):
             problems.append(f"{name} in {path.name} has the wrong conversion to FP8")
         # .nc loads would be wrong in place, and only the estimates may flush.
         for found in re.findall(r"\.nc\b|\.local\b|\bcall\b|(?<!\.approx)\.ftz", code):

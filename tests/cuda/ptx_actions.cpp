@@ -102,6 +102,17 @@ Action float_arithmetic(const Opcode &op) {
   });
 }
 
+Action larger_halves() {
+  return computing([](uint64_t a, uint64_t b, uint64_t) {
+    const auto larger = [&](int shift) -> uint64_t {
+      const double x = kF16.decode(a >> shift & 0xffff);
+      const double y = kF16.decode(b >> shift & 0xffff);
+      return (std::isunordered(x, y) ? 0x7fffU : kF16.encode(std::max(x, y))) << shift;
+    };
+    return larger(0) | larger(16);
+  });
+}
+
 Action integer_arithmetic(const Opcode &op) {
   const std::string &name = op.parts[0];
   const auto read = integer_reader(op.type());
@@ -283,6 +294,7 @@ Action find_action(const Opcode &op, const PtxInstruction &operands) {
         op.type().ends_with("x2") ? 0x7fff7fff : low_bits(~uint64_t{0}, width(op.type()) - 1);
     return computing([mask](uint64_t a, uint64_t, uint64_t) { return a & mask; });
   }
+  if (op.parts == std::vector<std::string>{"max", "NaN", "f16x2"}) return larger_halves();
   if (is_float) return op.type() == "f32" ? float_arithmetic(op) : Action();
   return integer_arithmetic(op);
 }

@@ -63,6 +63,7 @@ const char *sluice_status_message(sluice_status status);
 /* ---- Views ---- */
 
 typedef enum sluice_dtype {
+  SLUICE_NO_DTYPE = 0, /* that of an optional view that is absent */
   SLUICE_F32 = 1,
   SLUICE_F16 = 2,
   SLUICE_BF16 = 3,
@@ -346,7 +347,7 @@ typedef enum sluice_scale_layout {
   SLUICE_SCALES_TILED = 2
 } sluice_scale_layout;
 
-/* Start from all zeros, which is plain SwiGLU. A view whose dtype is 0 is absent. The others are in
+/* Start from all zeros, which is plain SwiGLU. A view that is left so is absent. The others are in
  * the same memory as `gate`, and a GPU reads them when the kernel runs. */
 typedef struct sluice_swiglu_options {
   const sluice_gating *gating;
