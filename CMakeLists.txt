@@ -17,6 +17,8 @@ add_library(sluice_internal INTERFACE)
 target_include_directories(sluice_internal INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_options(sluice_internal INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
 
+include(cmake/Generate.cmake)
+include(cmake/CustomOps.cmake)
 include(cmake/Toolchain.cmake)
 include(cmake/Kernels.cmake)
 if(NOT SLUICE_GENERATOR)

@@ -44,69 +44,13 @@ if(SLUICE_TUNING AND NOT IS_DIRECTORY "${SLUICE_TUNING}")
 endif()
 
 set(SLUICE_KERNEL_DIR "${PROJECT_BINARY_DIR}/kernels")
-file(MAKE_DIRECTORY "${SLUICE_KERNEL_DIR}")
-
-# The settings of compiler/compiler.py, for the build and for the tuner.
-set(SLUICE_COMPILER_SETTINGS "${SLUICE_KERNEL_DIR}/compiler.json")
-file(GENERATE OUTPUT "${SLUICE_COMPILER_SETTINGS}" CONTENT "{
-  \"generator\": \"$<TARGET_FILE:sluice_generate>\",
-  \"platform\": \"${SLUICE_PLATFORM}\",
-  \"finish\": \"${SLUICE_PYTHON};${PROJECT_SOURCE_DIR}/compiler/finish.py\",
-  \"cuda_arch\": \"${SLUICE_CUDA_ARCH}\",
-  \"linker\": \"${CMAKE_C_COMPILER}\"
-}
-")
-
-# Sets `result` to the file that the runtime links or includes. The assembly, PTX or OpenCL C stays
-# beside it.
-function(sluice_generate_op op target result)
-  set(stem "${SLUICE_KERNEL_DIR}/${op}_${target}")
-  set(compiler "${PROJECT_SOURCE_DIR}/compiler/compiler.py")
-  set(output "${stem}.o")
-  set(embed "")
-  if(target IN_LIST SLUICE_DEVICES)
-    set(cuda_source "${stem}.ptx")
-    set(opencl_source "${stem}.cl")
-    set(output "${stem}.inc")
-    set(embed COMMAND "${CMAKE_COMMAND}" "-DFROM=${${target}_source}" "-DTO=${output}"
-              -P "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
-  endif()
-  add_custom_command(
-    OUTPUT "${output}"
-    COMMAND ${SLUICE_PYTHON} "${compiler}" "${SLUICE_COMPILER_SETTINGS}" ${op} ${target}
-    ${embed}
-    DEPENDS sluice_generate "${compiler}" "${SLUICE_COMPILER_SETTINGS}"
-            "${PROJECT_SOURCE_DIR}/compiler/finish.py" "${SLUICE_KERNEL_DIR}/${target}.winners"
-    COMMENT "Generating ${op} for ${target}" VERBATIM)
-  set(${result} "${output}" PARENT_SCOPE)
-endfunction()
-
-# Checks the target's tuning files, and restates their winners for the generator.
-function(sluice_read_tuning target)
-  set(files "")
-  if(SLUICE_TUNING)
-    file(GLOB files CONFIGURE_DEPENDS "${SLUICE_TUNING}/${target}*.json")
-  endif()
-  set(script "${PROJECT_SOURCE_DIR}/compiler/tuning.py")
-  set(output "${SLUICE_KERNEL_DIR}/${target}.winners")
-  add_custom_command(
-    OUTPUT "${output}"
-    COMMAND ${SLUICE_PYTHON} "${script}" "$<TARGET_FILE:sluice_generate>" "${output}" ${files}
-    DEPENDS sluice_generate "${script}" ${files}
-    COMMENT "Reading the tuning for ${target}" VERBATIM)
-endfunction()
+set(SLUICE_GENERATE sluice_generate)
+sluice_write_compiler_settings()
 
 # Sets `result` to the generated sources of one archive: the `tables`, and the kernels of the `ops`
 # on the `targets`. The tables come last, since they describe the winners that could be built.
 function(sluice_generate_archive targets ops tables result)
-  set(kernels "")
-  foreach(target IN LISTS targets)
-    sluice_read_tuning(${target})
-    foreach(op IN LISTS ops)
-      sluice_generate_op(${op} ${target} file)
-      list(APPEND kernels "${file}")
-    endforeach()
-  endforeach()
+  sluice_generate_ops("${ops}" "${targets}" kernels)
   list(JOIN targets "," targets)
   add_custom_command(
     OUTPUT ${tables}

@@ -81,26 +81,32 @@ std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const O
   return kernels;
 }
 
+std::string device_op_statements(const DeviceTarget &target, const OpEntry &op,
+                                 const Winners &winners, const std::string &entry) {
+  const std::vector<DeviceKernelSpec> kernels = device_kernels(target, op, winners);
+  if (kernels.empty()) return "";
+  std::ostringstream source;
+  source << "  " << entry << " = {\n#include \"" << op.name << "_" << target.name
+         << ".inc\"\n  };\n";
+  for (const DeviceKernelSpec &kernel : kernels) {
+    const auto [elements, spacing, block_threads, alignment] = kernel.threads;
+    source << "  " << entry << ".kernels[" << kernel.type.slot << "][" << int{kernel.variant}
+           << "] = {\"" << kernel.symbol << "\", " << elements * spacing << ", " << spacing << ", "
+           << block_threads << ", " << alignment << "};\n";
+  }
+  return source.str();
+}
+
 std::string device_table_source(const DeviceTarget &target, const Winners &winners) {
   const std::vector<OpEntry> &ops = op_table();
   std::ostringstream source;
   source << "#include \"runtime/device/device.h\"\n\nnamespace sluice {\n"
          << "static constexpr auto kTable = [] {\n  std::array<DeviceOp, " << ops.size()
          << "> table{};\n";
-  for (size_t index = 0; index < ops.size(); ++index) {
-    const std::vector<DeviceKernelSpec> kernels = device_kernels(target, ops[index], winners);
-    if (kernels.empty()) continue;
-    const std::string entry = "  table[" + std::to_string(index) + "]";
-    source << entry << " = {\n#include \"" << ops[index].name << "_" << target.name
-           << ".inc\"\n  };\n";
-    for (const DeviceKernelSpec &kernel : kernels) {
-      const auto [elements, spacing, block_threads, alignment] = kernel.threads;
-      source << entry << ".kernels[" << kernel.type.slot << "][" << int{kernel.variant} << "] = {\""
-             << kernel.symbol << "\", " << elements * spacing << ", " << spacing << ", "
-             << block_threads << ", " << alignment << "};\n";
-    }
-  }
-  source << "  return table;\n}();\nstatic_assert(kTable.size() <= kMaxDeviceOps);\n"
+  for (size_t index = 0; index < ops.size(); ++index)
+    source << device_op_statements(target, ops[index], winners,
+                                   "table[" + std::to_string(index) + "]");
+  source << "  return table;\n}();\nstatic_assert(kTable.size() == kOpCount);\n"
          << "constinit const std::span<const DeviceOp> device_ops::" << target.name
          << " = kTable;\n}  // namespace sluice\n";
   return source.str();

@@ -59,6 +59,10 @@ const char *size_class_of(DeviceVariant variant);
 std::vector<DeviceKernelSpec> device_kernels(const DeviceTarget &target, const OpEntry &op,
                                              const Winners &winners);
 
+// C++ statements that fill the DeviceOp named `entry`.
+std::string device_op_statements(const DeviceTarget &target, const OpEntry &op,
+                                 const Winners &winners, const std::string &entry);
+
 // C++ source for the runtime's table of every op on one target.
 std::string device_table_source(const DeviceTarget &target, const Winners &winners);
 

@@ -100,7 +100,7 @@ DeviceThread lower_thread(const DeviceKernelSpec &kernel, const DeviceTarget &ta
   if (strides[0] == 2) body = join_pairs(body, op.operands, strides);
   if (kind == OpKind::summing) body = with_partial_sums(body, op.operands.back(), lanes);
   if (kind == OpKind::row_summing) body = with_row_sums(body, op.operands.back());
-  add_optional_operands(thread, op, kind);
+  if (!kernel.op->is_custom) add_optional_operands(thread, op, kind);
   std::vector<Selector> selectors = target.selectors(kernel.type.element);
   if (holds_values && op.is_nvfp4() && lanes == kNvfp4Group)
     selectors.insert(selectors.begin(), select_unshared_maximum);

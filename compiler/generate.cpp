@@ -8,6 +8,8 @@
 #include <set>
 
 #include "compiler/cpu_module.h"
+#include "compiler/custom_check.h"
+#include "compiler/custom_source.h"
 #include "compiler/device_target.h"
 #include "schedules/autoschedule.h"
 
@@ -21,6 +23,8 @@ using Strings = std::vector<std::string>;
 constexpr const char *kUsage =
     "usage: sluice_generate kernels PLATFORM OP TARGET STEM\n"
     "       sluice_generate tables PLATFORM TARGET,... FOLDER\n"
+    "       sluice_generate declare HEADER LIST_FOR_TUNER CUSTOM_OP...\n"
+    "       sluice_generate define PLATFORM TARGET,... FOLDER CUSTOM_OP...\n"
     "       sluice_generate candidates PLATFORM OP TARGET STEM 'TYPE SCHEDULE'...\n"
     "       sluice_generate untuned PLATFORM OP TARGET\n"
     "       sluice_generate autoschedule PLATFORM OP TARGET TYPE PLUGIN NAME elements=N "
@@ -51,27 +55,48 @@ void write_kernels(const Target &platform, const OpEntry &op, const std::string 
   compile_cpu_module(distinct(cpu_kernels(op, {target, tunings})), target, stem);
 }
 
-void write_tables(const Target &platform, const Strings &names, const std::string &folder) {
+TunedTargets read_targets(const Target &platform, const std::string &names,
+                          const std::string &folder) {
   Strings ops;
   for (const OpEntry &op : op_table()) ops.push_back(op.name);
-  std::vector<TunedTarget> targets;
-  for (const std::string &name : names) {
+  TunedTargets targets;
+  for (const std::string &name : split_string(names, ",")) {
     const std::vector<Winners> tunings = read_tunings(folder, name, ops);
     if (const DeviceTarget *device = find_device(name)) {
-      write_text(folder + "/" + name + "_table.cpp", device_table_source(*device, tunings[0]));
+      targets.devices.emplace_back(device, tunings[0]);
     } else {
-      targets.push_back({find_cpu_target(name, platform), tunings});
+      targets.cpus.push_back({find_cpu_target(name, platform), tunings});
     }
   }
-  if (targets.empty()) return;
   // The runtime takes the first that the CPU supports.
-  std::ranges::stable_sort(targets, std::greater{}, [](const TunedTarget &tuned) {
+  std::ranges::stable_sort(targets.cpus, std::greater{}, [](const TunedTarget &tuned) {
     return std::pair(tuned.target.register_bytes(),
                      tuned.target.halide.get_features_bitset().count());
   });
-  write_text(folder + "/targets.cpp", target_table_source(targets));
+  return targets;
+}
+
+void write_tables(const TunedTargets &targets, const std::string &folder) {
+  for (const auto &[device, winners] : targets.devices)
+    write_text(folder + "/" + device->name + "_table.cpp", device_table_source(*device, winners));
+  if (targets.cpus.empty()) return;
+  write_text(folder + "/targets.cpp", target_table_source(targets.cpus));
   for (const OpEntry &op : op_table())
-    write_text(folder + "/" + op.name + "_table.cpp", kernel_table_source(op, targets));
+    write_text(folder + "/" + op.name + "_table.cpp", kernel_table_source(op, targets.cpus));
+}
+
+void declare_custom_ops(const std::string &header, const std::string &list_for_tuner,
+                        const Strings &names) {
+  std::vector<const OpEntry *> ops;
+  for (const std::string &name : names) check_custom_op(*ops.emplace_back(&op_named(name)));
+  write_text(header, custom_header(ops));
+  write_text(list_for_tuner, custom_tunables_source(ops));
+}
+
+void define_custom_ops(const TunedTargets &targets, const std::string &folder,
+                       const Strings &names) {
+  for (const std::string &name : names)
+    write_text(folder + "/" + name + "_function.cpp", custom_op_source(op_named(name), targets));
 }
 
 // Compiles a dense kernel for each "TYPE SCHEDULE". Prints what tuner/candidate.cpp needs of each.
@@ -156,7 +181,10 @@ void run(const Strings &args) {
     return args.size() > arguments && args[0] == command;
   };
   if (is("kernels", 4)) return write_kernels(Target(args[1]), op_named(args[2]), args[3], args[4]);
-  if (is("tables", 3)) return write_tables(Target(args[1]), split_string(args[2], ","), args[3]);
+  const auto targets = [&] { return read_targets(Target(args[1]), args[2], args[3]); };
+  if (is("tables", 3)) return write_tables(targets(), args[3]);
+  if (is("declare", 3)) return declare_custom_ops(args[1], args[2], {args.begin() + 3, args.end()});
+  if (is("define", 4)) return define_custom_ops(targets(), args[3], {args.begin() + 4, args.end()});
   if (is("candidates", 5))
     return write_candidates(Target(args[1]), op_named(args[2]), args[3], args[4],
                             {args.begin() + 5, args.end()});

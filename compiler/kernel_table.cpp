@@ -121,7 +121,7 @@ std::vector<KernelSpec> cpu_kernels(const OpEntry &op, const TunedTarget &tuned)
   return kernels;
 }
 
-std::string kernel_table_source(const OpEntry &op, const std::vector<TunedTarget> &targets) {
+std::string cpu_table_definition(const OpEntry &op, const std::vector<TunedTarget> &targets) {
   std::ostringstream declarations;
   std::ostringstream entries;
   size_t rows = 0;
@@ -134,27 +134,26 @@ std::string kernel_table_source(const OpEntry &op, const std::vector<TunedTarget
     }
     rows += tuned.rows();
   }
+  return declarations.str() + "\nstatic constexpr auto kTable = [] {\n  std::array<CpuKernels, " +
+         std::to_string(rows) + "> table{};\n" + entries.str() + "  return table;\n}();\n\n";
+}
+
+std::string op_initializer(const OpEntry &op, size_t index) {
   std::ostringstream source;
-  source << "#include \"runtime/op.h\"\n\nnamespace sluice {\n"
-         << declarations.str() << "\nstatic constexpr auto kTable = [] {\n  std::array<CpuKernels, "
-         << rows << "> table{};\n"
-         << entries.str() << "  return table;\n}();\n\nconst Op ops::" << op.name << "{"
-         << &op - op_table().data() << ", kTable.data(), " << op.layouts.size() << ", {{";
+  source << "{" << index << ", kTable.data(), " << op.layouts.size() << ", {{";
   const OpPipeline pipeline(op, op.types[0], Halide::get_host_target());
   for (const OpLayout &layout : op.layouts) {
     source << "{";
     for (const int stride : pipeline.strides_in(layout)) source << stride << ", ";
     source << "}, ";
   }
-  source << "}}, OpKind{" << static_cast<int>(op.kind) << "}, " << pipeline.operands.size()
-         << "};\n}  // namespace sluice\n";
+  source << "}}, OpKind{" << static_cast<int>(op.kind) << "}, " << pipeline.operands.size() << "}";
   return source.str();
 }
 
-std::string target_table_source(const std::vector<TunedTarget> &targets) {
+std::string target_rows_definition(const std::vector<TunedTarget> &targets) {
   std::ostringstream source;
-  source << "#include \"runtime/cpu/targets.h\"\n\nnamespace sluice {\n"
-         << "constexpr CpuTargetInfo kTable[] = {\n";
+  source << "constexpr CpuTargetInfo kRows[] = {\n";
   for (const TunedTarget &tuned : targets) {
     for (size_t row = 0; row < tuned.rows(); ++row) {
       const Winners &tuning = tuned.tuning_in(row);
@@ -167,9 +166,20 @@ std::string target_table_source(const std::vector<TunedTarget> &targets) {
              << tuning.measured_on.model << "}},\n";
     }
   }
-  source << "};\nconstinit const std::span<const CpuTargetInfo> kCpuTargets = kTable;\n"
-         << "}  // namespace sluice\n";
-  return source.str();
+  return source.str() + "};\n";
+}
+
+std::string kernel_table_source(const OpEntry &op, const std::vector<TunedTarget> &targets) {
+  return "#include \"runtime/op.h\"\n\nnamespace sluice {\n" + cpu_table_definition(op, targets) +
+         "const Op ops::" + op.name + op_initializer(op, &op - op_table().data()) +
+         ";\n}  // namespace sluice\n";
+}
+
+std::string target_table_source(const std::vector<TunedTarget> &targets) {
+  return "#include \"runtime/cpu/targets.h\"\n\nnamespace sluice {\n" +
+         target_rows_definition(targets) +
+         "constinit const std::span<const CpuTargetInfo> kCpuTargets = kRows;\n"
+         "}  // namespace sluice\n";
 }
 
 }  // namespace sluice

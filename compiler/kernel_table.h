@@ -48,6 +48,11 @@ struct TunedTarget {
 
 std::vector<KernelSpec> cpu_kernels(const OpEntry &op, const TunedTarget &tuned);
 
+// Parts of C++ source. The first two define kTable and kRows, and the third is an Op with kTable.
+std::string cpu_table_definition(const OpEntry &op, const std::vector<TunedTarget> &targets);
+std::string target_rows_definition(const std::vector<TunedTarget> &targets);
+std::string op_initializer(const OpEntry &op, size_t index);
+
 // C++ source for the runtime: one op's kernels on every target, and the list of targets.
 std::string kernel_table_source(const OpEntry &op, const std::vector<TunedTarget> &targets);
 std::string target_table_source(const std::vector<TunedTarget> &targets);

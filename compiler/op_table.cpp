@@ -24,8 +24,26 @@ const OpLayout kBetaByRow{"beta_by_row", {{"beta", 0}}};
 template <typename Named>
 const Named &named(const std::vector<Named> &all, const std::string &name, const char *what) {
   const auto found = std::ranges::find(all, name, &Named::name);
-  if (found == all.end()) throw std::runtime_error(std::string("unknown ") + what + " " + name);
-  return *found;
+  if (found != all.end()) return *found;
+  std::string known;
+  for (const Named &other : all) known += " " + other.name;
+  throw std::runtime_error(std::string("unknown ") + what + " " + name + ": use one of" + known);
+}
+
+std::vector<OpEntry> registered_ops() {
+#define SLUICE_OP(name, kind, back_ends, types, ...) \
+  {#name, OpKind::kind, BackEnds::back_ends, types, {kDenseLayout, __VA_ARGS__}},
+  std::vector<OpEntry> ops{
+#include "generators/ops.def"
+  };
+#undef SLUICE_OP
+  std::vector<std::string> unlisted = Halide::Internal::GeneratorRegistry::enumerate();
+  std::erase_if(ops, [&](const OpEntry &op) { return std::erase(unlisted, op.name) == 0; });
+  for (const std::string &name : unlisted) {
+    ops.push_back(
+        {name, OpKind::elementwise, BackEnds::everywhere, kFloatsAndFast, {kDenseLayout}, true});
+  }
+  return ops;
 }
 
 }  // namespace
@@ -41,12 +59,7 @@ const OpType &OpEntry::type_named(const std::string &type) const {
 }
 
 const std::vector<OpEntry> &op_table() {
-#define SLUICE_OP(name, kind, back_ends, types, ...) \
-  {#name, OpKind::kind, BackEnds::back_ends, types, {kDenseLayout, __VA_ARGS__}},
-  static const std::vector<OpEntry> table{
-#include "generators/ops.def"
-  };
-#undef SLUICE_OP
+  static const std::vector<OpEntry> table = registered_ops();
   return table;
 }
 

@@ -1,4 +1,4 @@
-// generators/ops.def, as the compiler reads it.
+// The ops whose generators are linked: those of generators/ops.def, or a user's own.
 #pragma once
 
 #include <string>
@@ -34,6 +34,7 @@ struct OpEntry {
   BackEnds back_ends;
   std::vector<OpType> types;
   std::vector<OpLayout> layouts;  // dense first
+  bool is_custom = false;
 
   // Throws if the op has no such type.
   [[nodiscard]] const OpType &type_named(const std::string &type) const;

@@ -29,6 +29,10 @@ struct Method {
   // For the error bound of each type. fit_coefficients.py lists the shapes that there are.
   ExponentialShape f32{1, 6}, f16{1, 4}, bf16{1, 3};
   Stager stager = [](const std::string &, const Halide::Tuple &values) { return values; };
+  // For someone else's pipeline, which has no passes of ours: there every value pays for the range
+  // guards, and even an fma may round its product. It serves f32 with the default shape, within the
+  // same bounds.
+  bool is_embedded = false;
 
   [[nodiscard]] ExponentialShape shape_for(Element accuracy) const;
   [[nodiscard]] Expr stage(const std::string &name, const Expr &value) const {
@@ -51,8 +55,8 @@ class Exponential {
               const Method &method);
 
   [[nodiscard]] Expr value() const;
-  // Rounds once where the value is large, and so beats value() + 1 there.
-  [[nodiscard]] Expr plus_one() const;
+  // Rounds once where the value is large, and so beats value() + addend there.
+  [[nodiscard]] Expr plus(float addend) const;
 
  private:
   bool omits_one_ = false;

@@ -41,17 +41,43 @@ Expr finite_at_zero_beta(const Logit &logit) {
   return select(logit.ordinary || 0.0F < abs(logit.beta), logit.x, finite);
 }
 
+// `numerator` is a zero where the sigmoid has vanished.
+Expr times_sigmoid(const Expr &numerator, const Regime &regime, const Expr &beta, Element accuracy,
+                   const Method &method) {
+  const Exponential e(regime.x, beta, regime.shift, accuracy, method);
+  const Expr denominator = method.stage("exponential", regime.plus_one(e));
+  return regime.restored(divide(accuracy != Element::f32, numerator, denominator));
+}
+
+// SiLU with guards of four operations, a third of a Regime's. It reaches -0 by underflow.
+// Both sides of 1 + e are lowered alike, so that e fits f32 wherever the result is not 0.
+Expr clamped_silu(const Expr &x, const Method &method) {
+  constexpr float kVanishes = -109;
+  constexpr float kSaturates = 32;
+  constexpr float kShift = 34;
+  constexpr float kScale = 0x1p-34F;
+  const Expr numerator = at_least(x, kVanishes);
+  const Exponential e(select(numerator < kSaturates, numerator, kSaturates), 1.0F, kShift,
+                      Element::f32, method);
+  const Expr result = divide(false, numerator, e.plus(kScale)) * kScale;
+  // The quotient overflows for a huge x, which is then the answer, and is otherwise no smaller.
+  return reinterpret<float>(min(reinterpret<int>(result), reinterpret<int>(numerator)));
+}
+
 }  // namespace
 
 // Only < is ever used: Halide turns <= into the negation of >, which a NaN would pass.
-Regime::Regime(const Logit &logit) : extreme(logit.extreme) {
+Regime::Regime(const Logit &logit, const Method &method)
+    : is_embedded(method.is_embedded), extreme(logit.extreme) {
   const Expr finite = finite_at_zero_beta(logit);
   const Expr t = logit.beta * finite;
   const Expr is_guarded = !logit.ordinary && !logit.extreme;
   lowered = is_guarded && t < -kFar;
   raised = is_guarded && kFar < t;
   vanished = !logit.ordinary && t < -kLimit;
-  const Expr is_limit = !logit.ordinary && (logit.extreme || kLimit < abs(t));
+  // Where it is embedded a NaN counts as a limit, because Halide's fast math must never meet one.
+  const Expr is_limit = is_embedded ? magnitude_bits(kLimit) < magnitude_bits(t)
+                                    : !logit.ordinary && (logit.extreme || kLimit < abs(t));
   shift = select(lowered || is_limit, kFarShift, select(raised, -kFarShift, 0.0F));
   x = select(is_limit, 0.0F, finite);
   numerator = select(vanished, signed_zero(logit.x), logit.x);
@@ -59,6 +85,7 @@ Regime::Regime(const Logit &logit) : extreme(logit.extreme) {
 
 // Not by a product, which is several times slower on most CPUs where it underflows.
 Expr Regime::restored(const Expr &value) const {
+  if (is_embedded) return select(lowered, value * kFarScale, value);
   const Expr bits = rebiased_bits(magnitude(value), FLT_MIN / kFarScale);
   return select(lowered, reinterpret<float>(bits | reinterpret<uint32_t>(signed_zero(value))),
                 value);
@@ -66,25 +93,33 @@ Expr Regime::restored(const Expr &value) const {
 
 Expr Regime::value(const Exponential &e) const { return select(extreme, 0.0F, e.value()); }
 
-Expr Regime::plus_one(const Exponential &e) const { return select(extreme, 1.0F, e.plus_one()); }
+Expr Regime::plus_one(const Exponential &e) const { return select(extreme, 1.0F, e.plus(1)); }
 
 Expr Regime::derivative(const Expr &value) const {
-  return select(extreme && is_nan(numerator), numerator, vanished, signed_zero(-1.0F),
-                restored(value));
+  return unless_nan(select(vanished, signed_zero(-1.0F), restored(value)));
+}
+
+Expr Regime::unless_nan(const Expr &value) const {
+  return select(is_embedded ? is_nan(numerator) : extreme && is_nan(numerator), numerator, value);
+}
+
+Expr sigmoid(const Logit &logit, Element accuracy, const Method &method) {
+  const Regime regime(logit, method);
+  const Expr one = regime.unless_nan(select(regime.vanished, 0.0F, 1.0F));
+  return times_sigmoid(one, regime, logit.beta, accuracy, method);
 }
 
 Expr swish(const Logit &logit, Element accuracy, const Method &method) {
-  const Regime regime(logit);
-  const Exponential e(regime.x, logit.beta, regime.shift, accuracy, method);
-  const Expr denominator = method.stage("exponential", regime.plus_one(e));
-  return regime.restored(divide(accuracy != Element::f32, regime.numerator, denominator));
+  if (method.is_embedded && is_const(logit.beta)) return clamped_silu(logit.x, method);
+  const Regime regime(logit, method);
+  return times_sigmoid(regime.numerator, regime, logit.beta, accuracy, method);
 }
 
 Slopes::Slopes(const Logit &logit, Element accuracy, const Method &method)
-    : regime_(logit),
+    : regime_(logit, method),
       beta_(logit.beta),
       is_rough_(accuracy != Element::f32),
-      is_careful_(!is_rough_ && !is_const(logit.beta)) {
+      is_careful_(!is_rough_ && (!is_const(logit.beta) || method.is_embedded)) {
   const Exponential e(regime_.x, beta_, regime_.shift, for_derivative(accuracy), method);
   Expr denominator;
   if (accuracy == Element::bf16) {
@@ -129,7 +164,7 @@ std::pair<Expr, Expr> Slopes::of_beta() const {
 Expr curvature(Logit logit, Element accuracy, const Method &method) {
   logit.x = abs(logit.x);
   logit.beta = abs(logit.beta) * -1.0F;
-  const Regime regime(logit);
+  const Regime regime(logit, method);
   const Exponential e(regime.x, logit.beta, regime.shift, for_derivative(accuracy), method);
   const Expr s =
       divide(accuracy != Element::f32, 1.0F, method.stage("exponential", regime.plus_one(e)));

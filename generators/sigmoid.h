@@ -8,7 +8,7 @@ namespace sluice {
 
 // Where t = beta * x lies, and the exponential e = exp(-t) as far as f32 can hold it.
 struct Regime {
-  explicit Regime(const Logit &logit);
+  Regime(const Logit &logit, const Method &method);
 
   // e and 1 + e. An extreme tile needs no exponential.
   [[nodiscard]] Expr value(const Exponential &e) const;
@@ -17,7 +17,10 @@ struct Regime {
   [[nodiscard]] Expr restored(const Expr &value) const;
   // The same for a derivative, whose limits have no numerator to carry a sign or a NaN.
   [[nodiscard]] Expr derivative(const Expr &value) const;
+  // Brings back a NaN that the exponential was never given.
+  [[nodiscard]] Expr unless_nan(const Expr &value) const;
 
+  bool is_embedded;
   Expr extreme;    // the whole tile is at its limits, or is NaN
   Expr lowered;    // e would overflow, so it is lowered, and still dwarfs the 1 added to it
   Expr raised;     // e would underflow, so it is raised, and is still nothing beside 1
@@ -26,6 +29,9 @@ struct Regime {
   Expr x;          // 0 where the sigmoid counts as 0 or 1, so that nothing computes on garbage
   Expr numerator;  // x itself, or a zero of its sign where the sigmoid has vanished
 };
+
+// sigmoid(beta * x), as 1 / (1 + e). It has the error of swish().
+Expr sigmoid(const Logit &logit, Element accuracy, const Method &method);
 
 // x * sigmoid(beta * x), as x / (1 + e). `accuracy` is the type whose error bound is to be met.
 // In f32 the denominator is within 1.6 * 2^-24, so the result is within 2.1 ULP.
@@ -46,7 +52,8 @@ class Slopes {
   Expr beta_;
   bool is_rough_;
   // The short form of f32 is within its bound for every input at beta 1, but only just. Any other
-  // beta rounds t too, and a gating rounds its offset, so they take a longer one.
+  // beta rounds t too, a gating rounds its offset, and embedded code may not fuse. So they take a
+  // longer one.
   bool is_careful_;
   Expr power_;       // e
   Expr reciprocal_;  // s

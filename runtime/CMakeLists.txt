@@ -1,21 +1,9 @@
 function(sluice_add_archive name exported_name)
   add_library(${name} STATIC ${ARGN})
   add_library(sluice::${exported_name} ALIAS ${name})
-  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported_name} CXX_VISIBILITY_PRESET hidden)
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported_name})
   target_link_libraries(${name} PRIVATE "$<BUILD_LOCAL_INTERFACE:sluice_internal>")
-  target_compile_options(${name} PRIVATE
-    # Nothing here may need libstdc++, so that C programs can link the archive.
-    -fno-exceptions -fno-rtti -ffunction-sections
-    # A frame larger than a page must not step over the guard page of a small stack.
-    -fstack-clash-protection
-    # Copying freshly written fields as one vector stalls store forwarding, which doubles a small call.
-    -fno-tree-vectorize -fno-tree-slp-vectorize
-    # A project that embeds Sluice may have chosen no build type.
-    $<$<CONFIG:>:-O2>)
-  # On AArch64, GCC would assume a guard of 64 KiB, rather than one page.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-    target_compile_options(${name} PRIVATE --param=stack-clash-protection-guard-size=12)
-  endif()
+  sluice_compile_as_runtime(${name})
   install(TARGETS ${name} EXPORT sluice ARCHIVE DESTINATION lib)
 endfunction()
 

@@ -14,7 +14,7 @@ struct sluice_context {
   sluice::TargetChoice forced_target;
   sluice::CpuSettings cpu;
   bool fast = false;
-  // Where the tuner puts a candidate: these run in place of the kernels of the op that is called.
+  // These run in place of the called op's kernels: a tuner's candidate, or a custom op's own.
   const sluice::CpuKernels *trial_kernels = nullptr;
 
   [[nodiscard]] sluice::TargetChoice cpu_target() const {

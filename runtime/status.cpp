@@ -91,6 +91,7 @@ const char *sluice_status_message(sluice_status status) {
              "scales, or NVFP4, and is a number or a tensor but not both; scaling and a layout "
              "need "
              "scales; power_of_two does not apply to NVFP4; and dweights needs weights";
+    case SLUICE_ERROR_TOO_MANY_OPS: return "a GPU context runs at most 64 different custom ops";
   }
   return "not a Sluice status";
 }

@@ -233,7 +233,14 @@ const std::vector<Operation> &operations() {
   return all;
 }
 
+std::vector<Operation> &added_operations() {
+  static std::vector<Operation> added;
+  return added;
+}
+
 const Operation &operation(const std::string &name) {
+  const auto added = std::ranges::find(added_operations(), name, &Operation::name);
+  if (added != added_operations().end()) return *added;
   std::string known;
   for (const Operation &op : operations()) {
     if (op.name == name || op.generator == name) return op;

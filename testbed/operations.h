@@ -53,6 +53,8 @@ inline constexpr float kSwishBeta = 1.702F;
 
 // One for each elementwise op of generators/ops.def.
 const std::vector<Operation> &operations();
+// Any more that a program wants found by name, as the tuner does a user's own.
+std::vector<Operation> &added_operations();
 // By its own name, or its generator's.
 const Operation &operation(const std::string &name);
 

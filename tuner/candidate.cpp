@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <fstream>
-#include <map>
 #include <sstream>
 
 #include "runtime/context.h"
@@ -14,21 +13,12 @@ namespace sluice {
 
 // A device's context loads what its back end's table holds when it is created. The probe links
 // this table in place of the generated ones, and it holds one candidate at a time.
-static constinit std::array<DeviceOp, kMaxDeviceOps> trial_ops{};
+static constinit std::array<DeviceOp, kOpCount> trial_ops{};
 constinit const std::span<const DeviceOp> device_ops::cuda = trial_ops;
 constinit const std::span<const DeviceOp> device_ops::opencl = trial_ops;
 
 namespace tuner {
 namespace {
-
-const Op &op_named(const std::string &name) {
-#define SLUICE_OP(op, ...) {#op, &ops::op},
-  const std::map<std::string, const Op *> by_name{
-#include "generators/ops.def"
-  };
-#undef SLUICE_OP
-  return *by_name.at(name);
-}
 
 std::string rest_of(std::istream &entry) {
   std::string path;
@@ -59,7 +49,7 @@ void Candidate::load_on_cpu(const Subject &subject, std::istream &entry) {
 
   context_.set_target(subject.target.c_str());
   context_.set_streaming_threshold(0);
-  kernels_ = op_named(subject.op).cpu_kernels[context_.get()->cpu_target().index()];
+  kernels_ = subject.op.cpu_kernels(context_.get()->cpu_target().index());
   CpuRoles &roles = kernels_[subject.type.dtype - 1][kDense];
   roles[kLarge] = kernel;
   if (!kernel.streams) roles[kSmall] = roles[kMedium] = kernel;
@@ -72,7 +62,7 @@ void Candidate::load_on_device(const Subject &subject, std::istream &entry) {
   const std::string source = (std::ostringstream() << std::ifstream(rest_of(entry)).rdbuf()).str();
   const testing::Gpu &gpu = testing::open_gpu(subject.target);
 
-  DeviceOp &op = trial_ops.at(op_named(subject.op).index);
+  DeviceOp &op = trial_ops.at(subject.op.device_index);
   op.source = source.c_str();
   auto &variants = op.kernels[subject.type.dtype - 1];
   variants.fill(kernel);

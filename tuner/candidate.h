@@ -4,15 +4,15 @@
 #include <istream>
 #include <string>
 
-#include "runtime/op.h"
 #include "testbed/backend.h"
+#include "tuner/tunable.h"
 
 namespace sluice::tuner {
 
 // The dense kernel that is being tuned.
 struct Subject {
   std::string target;
-  std::string op;  // a generator's name
+  Tunable op;
   const testing::ElementType &type;
 };
 

@@ -33,9 +33,9 @@ Operation through(const Candidate &candidate, const Operation &op) {
 
 }  // namespace
 
-Contract::Contract(const Subject &subject, Operation op, const Candidate &untuned)
+Contract::Contract(const Subject &subject, const Candidate &untuned)
     : backend_(open_backend(subject.target)),
-      op_(std::move(op)),
+      op_(subject.op.operation),
       type_(subject.type),
       inputs_(inputs_for(op_, type_)),
       expected_(backend_->evaluate(is_gpu(subject.target) ? through(untuned, op_) : op_, type_,

@@ -12,7 +12,7 @@ class Contract {
  public:
   // The right bits are the library's own on a CPU. On a device, whose own kernels the probe lacks,
   // they are those of `untuned`.
-  Contract(const Subject &subject, testing::Operation op, const Candidate &untuned);
+  Contract(const Subject &subject, const Candidate &untuned);
 
   // Throws unless the candidate gives them, at every small size and in place, and touches nothing
   // else.

@@ -43,12 +43,20 @@ void print_name(CpuModel cpu) {
   }
 }
 
+Tunable tunable_named(const std::string &generator) {
+  for (const Tunable &op : tunable_ops()) {
+    if (op.operation.generator == generator) return op;
+  }
+  throw std::invalid_argument("there is no op " + generator + " to tune");
+}
+
 void check_candidates(const Subject &subject, Arguments args) {
-  const Contract contract(subject, testing::operation(subject.op), Candidate(subject, args[0]));
+  const Contract contract(subject, Candidate(subject, args[0]));
   for (const char *entry : args.subspan(1)) contract.check(Candidate(subject, entry));
 }
 
 int time_candidates(const Subject &subject, Arguments args) {
+  testing::added_operations().push_back(subject.op.operation);  // for the cells that name it
   const auto end = std::ranges::find(args, std::string("--"));
   for (auto entry = args.begin(); entry != end; ++entry) {
     const auto candidate = std::make_shared<Candidate>(subject, *entry);
@@ -70,13 +78,15 @@ int run(Arguments args) {
   const auto is = [&](const std::string &command, size_t arguments) {
     return args.size() > arguments && args[0] == command;
   };
-  const auto subject = [&] { return Subject{args[1], args[2], testing::element_type(args[3])}; };
+  const auto subject = [&] {
+    return Subject{args[1], tunable_named(args[2]), testing::element_type(args[3])};
+  };
   const auto number = [&](size_t index) { return static_cast<uint32_t>(std::stoul(args[index])); };
   if (is("time", 5)) return time_candidates(subject(), args.subspan(4));
   if (is("check", 5)) {
     check_candidates(subject(), args.subspan(4));
   } else if (is("ops", 0)) {
-    for (const testing::Operation &op : testing::operations()) std::cout << op.generator << "\n";
+    for (const Tunable &op : tunable_ops()) std::cout << op.operation.generator << "\n";
   } else if (is("describe", 1)) {
     describe(args[1]);
   } else if (is("name", 2)) {

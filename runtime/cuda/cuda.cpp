@@ -62,7 +62,8 @@ class Cuda final : public Device {
   }
 
   sluice_status prepare(size_t op) override {
-    if (op >= device_ops::cuda.size() || loaded_[op].is_ready.load(std::memory_order_acquire))
+    const DeviceOp *kernels = op_at(device_ops::cuda, op);
+    if (kernels == nullptr || loaded_[op].is_ready.load(std::memory_order_acquire))
       return SLUICE_OK;
     const CurrentContext current(driver_, context_);
     if (current.result != 0) return checked("cuCtxPushCurrent", current.result);
@@ -71,7 +72,7 @@ class Cuda final : public Device {
     if (const int result = driver_.exchange_capture_mode(&mode); result != 0)
       return checked("cuThreadExchangeStreamCaptureMode", result);
     pthread_mutex_lock(&loading_);
-    const sluice_status status = load(device_ops::cuda[op], loaded_[op]);
+    const sluice_status status = load(*kernels, loaded_[op]);
     pthread_mutex_unlock(&loading_);
     driver_.exchange_capture_mode(&mode);
     return status;

@@ -9,7 +9,8 @@
 
 namespace sluice {
 
-inline constexpr size_t kMaxDeviceOps = kOpCount;
+inline constexpr size_t kMaxCustomOps = 64;
+inline constexpr size_t kMaxDeviceOps = kOpCount + kMaxCustomOps;
 inline constexpr int64_t kMaxBlocks = 65535;  // CUDA's limit, in y and in z
 
 // Generated, each into its back end's archive; by Op::index.
@@ -43,11 +44,29 @@ class Device {
 
   [[nodiscard]] int last_error() const { return last_error_.load(std::memory_order_relaxed); }
 
+  // Gives a custom op an index after the library's own: the same one at each call.
+  sluice_status adopt(const DeviceOp &op, int &index) {
+    for (size_t slot = 0; slot < adopted_.size(); ++slot) {
+      const DeviceOp *holder = adopted_[slot].load(std::memory_order_relaxed);
+      if (holder == nullptr && adopted_[slot].compare_exchange_strong(holder, &op)) holder = &op;
+      if (holder != &op) continue;
+      index = static_cast<int>(kOpCount + slot);
+      return SLUICE_OK;
+    }
+    return SLUICE_ERROR_TOO_MANY_OPS;
+  }
+
  protected:
+  // From the back end's table, or among those adopted. Null if no op has the index yet.
+  [[nodiscard]] const DeviceOp *op_at(std::span<const DeviceOp> table, size_t index) const {
+    return index < kOpCount ? &table[index]
+                            : adopted_[index - kOpCount].load(std::memory_order_relaxed);
+  }
   void keep_error(int result) { last_error_.store(result, std::memory_order_relaxed); }
 
  private:
   std::atomic<int> last_error_ = 0;
+  std::array<std::atomic<const DeviceOp *>, kMaxCustomOps> adopted_{};
 };
 
 }  // namespace sluice

@@ -44,9 +44,10 @@ class OpenCl final : public Device {
   }
 
   sluice_status prepare(size_t op) override {
-    if (op >= device_ops::opencl.size()) return SLUICE_OK;
+    const DeviceOp *kernels = op_at(device_ops::opencl, op);
+    if (kernels == nullptr) return SLUICE_OK;
     pthread_mutex_lock(&mutex_);
-    const sluice_status status = build(device_ops::opencl[op], built_[op]);
+    const sluice_status status = build(*kernels, built_[op]);
     pthread_mutex_unlock(&mutex_);
     return status;
   }

@@ -54,7 +54,8 @@ typedef enum sluice_status {
   SLUICE_ERROR_COUNTS_TENSOR = 38,
   SLUICE_ERROR_INVALID_COUNT = 39,
   SLUICE_ERROR_SCALE_LAYOUT = 40,
-  SLUICE_ERROR_UNUSED_OPTION = 41
+  SLUICE_ERROR_UNUSED_OPTION = 41,
+  SLUICE_ERROR_TOO_MANY_OPS = 42
 } sluice_status;
 
 /* A sentence that explains the status. Never NULL. */
