@@ -34,9 +34,10 @@ configure_cross = $(call configure_in,$(cross)) -DSLUICE_PLATFORM=$(PLATFORM) \
 compile = cmake --build "$(build)" --target
 compile_cross = cmake --build "$(cross)" --target
 
-.PHONY: all generator library release wheel train plot clean with-tests test exhaustive test-sanitized \
-  test-avx512 test-make test-release test-tuning test-python lint with-benchmarks bench tune bundle bundle-arm tune-bundle \
-  tune-bundle-arm cross cross-with-tests test-emulated model model-cuda model-neon
+.PHONY: all generator library release wheel train plot gated-layer custom-ops clean with-tests test exhaustive \
+  exhaustive-halide test-sanitized test-avx512 test-halide test-make test-release test-tuning test-python lint \
+  with-benchmarks bench tune bundle bundle-arm tune-bundle tune-bundle-arm cross cross-with-tests test-emulated \
+  model model-cuda model-neon
 .NOTPARALLEL:
 
 all: library
@@ -78,6 +79,23 @@ plot: library
 	$(compile) plot_swish
 	"$(build)/examples/plot_swish" >docs/swish.svg
 
+# Each of these examples is a project of its own, which knows Sluice only as it is installed.
+define build_example
+	cmake -S examples/$(1) -B "$(build)/$(1)" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+	  -DCMAKE_PREFIX_PATH="$(build)/install"
+	cmake --build "$(build)/$(1)" --target $(2)
+endef
+
+gated-layer: library
+	$(call build_example,gated_layer,all)
+	"$(build)/gated_layer/gated_layer"
+
+custom-ops: library $(peers)/installed
+	$(require) opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd
+	$(call build_example,custom_ops,all)
+	"$(build)/custom_ops/measure_error"
+	"$(peers)/bin/python" examples/custom_ops/against_pytorch.py "$(build)/custom_ops/libgates_shared.so"
+
 clean:
 	cmake/build-folder.sh remove "$(build)"
 
@@ -94,6 +112,10 @@ test: with-tests
 exhaustive: with-tests
 	$(compile) sluice_exhaustive
 	"$(build)/tests/sluice_exhaustive" $(ARGS)
+
+exhaustive-halide: with-tests
+	$(compile) sluice_halide_tests
+	"$(build)/tests/halide/sluice_halide_tests" --gtest_filter='Exhaustive.*'
 
 test-sanitized: with-tests
 	$(require) clang-22 libclang-rt-22-dev
@@ -121,6 +143,9 @@ test-release: release
 	$(require) clang-22 pkgconf
 	tests/consumers/run.sh "$(build)" gcc:g++ clang-22:clang++-22
 
+test-halide: with-benchmarks
+	tests/halide/installed.sh "$(build)"
+
 test-tuning: with-benchmarks
 	tests/tuning.sh "$(build)"
 
@@ -141,6 +166,9 @@ test-python: wheel $(peers)/installed $(oldest_torch)/installed
 lint: with-benchmarks $(peers)/installed
 	$(require) g++-aarch64-linux-gnu libclang-rt-22-dev libopenblas-dev python3-dev
 	$(configure)
+	$(compile) tests/halide/custom_ops.sluice/include/custom_ops.h
+	$(call build_example,gated_layer,all)
+	$(call build_example,custom_ops,gates.sluice/include/gates.h)
 	pip install --quiet -r .ci/requirements.txt
 	.ci/lint "$(build)" "$(peers)"
 
