@@ -31,6 +31,10 @@ gated_layer/build/gated_layer --check
 quietly configure custom_ops
 quietly cmake --build custom_ops/build
 custom_ops/build/measure_error avx2 baseline opencl
+echo 'int main(void) { sluice_output y = {0}; return !geglu(0, sluice_as_input(y), sluice_as_input(y), y); }' >from_c.c
+cc -std=c99 -pedantic -Wall -Werror -Isluice/include -include custom_ops/build/gates.sluice/include/gates.h from_c.c \
+  custom_ops/build/libgates.a sluice/lib/libsluice.a -lpthread -ldl -o from_c
+./from_c || fail "a view without a type was accepted"
 
 # Each of OpenCL's candidates must pass the contract.
 tune() {
