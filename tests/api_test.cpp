@@ -124,6 +124,30 @@ TEST(Wrapper, ComputesGradients) {
   EXPECT_FLOAT_EQ(dbeta[0], 4);
 }
 
+// silu(64) is 64 in f32, and its slope is 1.
+TEST(Wrapper, TakesTheOptionsOfExperts) {
+  const std::vector<float> values(4, 64);
+  const std::vector<float> weights{0.5F, 2, 4, 8};
+  const std::vector<int32_t> counts{1, 2};
+  const auto x = matrix(values, 1);
+  const SwigluOptions options = SwigluOptions().weights(weights).counts(counts);
+  std::vector<float> y(4);
+  fused_swiglu(x, x, options, matrix(y, 1));
+  EXPECT_EQ(y, std::vector<float>({2048, 0, 16384, 32768}));
+
+  std::vector<float> dup(4);
+  std::vector<float> dweights(4);
+  fused_swiglu_backward(x, x, options, x, matrix(y, 1), matrix(dup, 1), dweights);
+  EXPECT_EQ(dweights, std::vector<float>({0x1p18F, 0, 0x1p18F, 0x1p18F}));
+  fused_swiglu_backward(x, x, SwigluOptions().counts(counts), x, matrix(y, 1), matrix(dup, 1));
+  EXPECT_EQ(dup, std::vector<float>({4096, 0, 4096, 4096}));
+
+  std::vector<int8_t> codes(4);
+  const std::array<float, 2> scales{1024, 4096};
+  fused_swiglu(x, x, SwigluOptions(options).scale(scales), matrix(codes, 1));
+  EXPECT_EQ(codes, std::vector<int8_t>({2, 0, 4, 8}));
+}
+
 TEST(Wrapper, ThrowsTheStatus) {
   std::vector<float> three(3);
   std::vector<float> four(4);

@@ -225,6 +225,21 @@ TEST_P(Quantize, ManyWideRows) {
   }
 }
 
+TEST_P(Quantize, MoreRowsOrExpertsThanOneLaunchTakes) {
+  if (!is_gpu(std::get<0>(GetParam())) || type.dtype != SLUICE_BF16)
+    GTEST_SKIP() << "only a GPU has launches, and all types share them";
+  if (std::getenv("SLUICE_TEST_EMULATED") != nullptr)
+    GTEST_SKIP() << "it would take an emulator minutes";
+  FusedCase tall = in_groups(kFp8, kE8m0, 2'200'001, 1, 32);
+  tall.layout = SLUICE_SCALES_TILED;
+  tall.counts = {2'150'000};
+  FusedCase many = block_formats(1, 3).back();
+  many.scales_by_expert = true;
+  many.layout = SLUICE_SCALES_COLUMN_MAJOR;
+  for (int expert = 0; expert < 65'540; ++expert) many.counts.push_back(expert % 3 == 0 ? 0 : 1);
+  for (const FusedCase &c : {tall, many}) expect_on_random_values(c, 0);
+}
+
 TEST_P(Quantize, ThreadsChangeNothing) {
   if (is_gpu(std::get<0>(GetParam()))) GTEST_SKIP() << "a GPU context has no thread count";
   check(sluice_context_set_threads(backend->context(), 3));

@@ -11,7 +11,7 @@ namespace {
 
 enum GroupOperand : uint8_t { kCodes = kWeightsOperand + 1, kScales };
 
-constexpr int64_t kBlock = 2048;  // values that stay in the first-level cache between the kernels
+constexpr int64_t kBlock = 3072;  // values that stay in the first-level cache between the kernels
 constexpr int64_t kWidestRow = 3072;  // whose values the stack can hold
 
 constexpr int kStagingBytes = 4 << 10;
@@ -76,7 +76,6 @@ class Groups {
     if (block.cols != std::exchange(latest_cols_, block.cols)) {
       for (int64_t row = 0; row < block.rows; ++row) pad(address(values_), row, block.cols, stride);
     }
-    if (block.cols > 0) compute_values(address(values_), block, stride);
 
     // Whole groups that lie end to end need no copy.
     const int halvings = grouping_.codes_in_byte - 1;
@@ -85,6 +84,10 @@ class Groups {
     const Operand codes = call_.operand_at(kCodes, bytes.row, bytes.col);
     const bool is_direct = codes.col_stride == 1 && block.cols == stride &&
                            (block.rows == 1 || codes.row_stride == bytes.cols);
+    // The codes come in a burst, which would otherwise wait for their cache lines.
+    for (int64_t byte = 0; is_direct && byte < bytes.rows * bytes.cols; byte += kCacheLine)
+      __builtin_prefetch(pointer_to(codes) + byte, 1);
+    if (block.cols > 0) compute_values(address(values_), block, stride);
     quantize(address(values_), is_direct ? codes.address : address(codes_), block.rows * groups,
              width);
     if (!is_direct && block.cols > 0) store_codes(bytes, stride >> halvings);

@@ -81,6 +81,30 @@ TEST_F(Cuda, AGraphFollowsAScaleInMemory) {
   }
 }
 
+TEST_F(Cuda, AGraphFollowsCountsInMemory) {
+  CudaGpu &gpu = CudaGpu::first();
+  const Gpu::Memory x = filled(gpu, 64);
+  const Gpu::Memory y = filled(gpu, 0);
+  const Gpu::Memory counts = filled(gpu, 0);
+  const sluice_input view = sluice_dense_input(x.get(), SLUICE_F32, kCount, 1);
+  const sluice_swiglu_options options{.counts = sluice_dense_input(counts.get(), SLUICE_I32, 1, 1)};
+  void *graph = nullptr;
+  void *instance = nullptr;
+  cu("cuStreamBeginCapture_v2", gpu.stream, 0);
+  EXPECT_EQ(sluice_fused_swiglu(gpu.context(), view, view, &options,
+                                sluice_dense_output(y.get(), SLUICE_F32, kCount, 1)),
+            SLUICE_OK);
+  cu("cuStreamEndCapture", gpu.stream, &graph);
+  cu("cuGraphInstantiateWithFlags", &instance, graph, 0ULL);
+  for (const int32_t count : {5, 1000}) {
+    gpu.upload(counts.get(), &count, sizeof count);
+    cu("cuGraphLaunch", instance, gpu.stream);
+    std::vector<float> found(kCount);
+    gpu.download(found.data(), y.get(), kBytes);
+    EXPECT_EQ(std::ranges::count(found, 64 * 64), count);
+  }
+}
+
 TEST_F(Cuda, ThreadsMayRaceToTheFirstCall) {
   CudaGpu &gpu = CudaGpu::first();
   const Context context = gpu.create_lazy_context();
