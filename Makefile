@@ -161,7 +161,7 @@ test-python: wheel $(peers)/installed $(oldest_torch)/installed
 	"$(peers)/bin/pip" install --quiet --force-reinstall --no-deps "$(build)"/wheel/sluice*.whl
 	"$(peers)/bin/python" -m pytest -q -rs tests/python
 	PYTHONPATH="$(oldest_torch)" "$(peers)/bin/python" -m pytest -q -rs -m "not slow" \
-	  $(patsubst %,tests/python/test_%.py,torch tracing derivatives swap export dtensor)
+	  $(patsubst %,tests/python/test_%.py,torch torch_experts tracing derivatives swap export dtensor)
 
 lint: with-benchmarks $(peers)/installed
 	$(require) g++-aarch64-linux-gnu libclang-rt-22-dev libopenblas-dev python3-dev

@@ -12,10 +12,13 @@ elseif(CMAKE_CROSSCOMPILING)
   message(FATAL_ERROR "A cross build needs SLUICE_GENERATOR from a native one; `make cross` does both")
 endif()
 
-find_package(Halide 21 QUIET COMPONENTS Halide)
+# In pip's isolated build, a search finds a stub that looks for Halide in the caller's environment.
+if(NOT SKBUILD)
+  find_package(Halide 21 QUIET COMPONENTS Halide)
+endif()
 if(NOT Halide_FOUND)
   sluice_require_wheel(halide halide halide_folder)
   find_package(Halide 21 REQUIRED COMPONENTS Halide PATHS "${halide_folder}/lib64/cmake/Halide"
-               "${halide_folder}")
+               "${halide_folder}" NO_DEFAULT_PATH)
 endif()
 sluice_find_autoschedulers()

@@ -1,6 +1,7 @@
 """Inlines the bridged instructions into a generated module and compiles it."""
 
 import argparse
+import platform
 import re
 from pathlib import Path
 
@@ -66,7 +67,12 @@ def write_object(stem: str, with_assembly: bool) -> None:
     )
     module = optimised(text, Path(f"{stem}.bridge.ll").read_text(), machine)
     if with_assembly:
-        Path(f"{stem}.s").write_text(machine.emit_assembly(module.clone()))
+        assembly = machine.emit_assembly(module.clone())
+        Path(f"{stem}.s").write_text(assembly)
+        # Assembling is far quicker than compiling again, but LLVM has only this machine's parser.
+        if triple.partition("-")[0] == platform.machine():
+            quoted = assembly.replace("\\", "\\5c").replace('"', "\\22")
+            module = llvm.parse_assembly(f'target triple = "{triple}"\nmodule asm "{quoted}"')
     Path(f"{stem}.o").write_bytes(machine.emit_object(module))
 
 

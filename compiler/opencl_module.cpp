@@ -77,8 +77,8 @@ class Unstrictify : public IRMutator {
 std::string argument_types() {
   return "typedef struct { ulong address; long row_stride, col_stride, batch_stride; } Operand;\n"
          "typedef struct { Operand operands[" +
-         std::to_string(kMaxOperands) +
-         "]; int integers[" + std::to_string(kDeviceIntegers.size()) + "]; float parameters[" +
+         std::to_string(kMaxOperands) + "]; int integers[" +
+         std::to_string(kDeviceIntegers.size()) + "]; float parameters[" +
          std::to_string(kMaxParameters) + "]; } Arguments;\n";
 }
 

@@ -17,7 +17,8 @@ Target kernel_target(Target target) {
 }
 
 std::string plain_name(const std::string &name) {
-  return std::regex_replace(name, std::regex(R"(\$\d+)"), "");
+  static const std::regex numbering(R"(\$\d+)");
+  return std::regex_replace(name, numbering, "");
 }
 
 OpPipeline::OpPipeline(const OpEntry &entry, const OpType &type, const Target &target,

@@ -183,7 +183,8 @@ void write_ptx_module(const DeviceTarget &target, const std::vector<DeviceKernel
     body = LetStmt::make("thread_x", thread_index(bridge, "x"), body);
     body = LetStmt::make("thread_y", thread_index(bridge, "y"), body);
     for (int word = offsetof(DeviceArguments, cols) / 4; const char *name : kDeviceIntegers)
-      body = LetStmt::make(name, Load::make(Int(32), "operands", word++, {}, {}, const_true(), {}), body);
+      body = LetStmt::make(name, Load::make(Int(32), "operands", word++, {}, {}, const_true(), {}),
+                           body);
     functions.push_back(kernel_function(kernel.symbol + "_thread", body));
     entries += entry(kernel);
   }

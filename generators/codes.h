@@ -13,8 +13,8 @@ constexpr float largest_of(Code code) {
   return code == Code::fp8 ? 448 : 127;
 }
 
-// Each rounds `steps` to the nearest code. If `is_exact`, ties go to even. Otherwise the value is an
-// approximation itself, and either way will do.
+// Each rounds `steps` to the nearest code. If `is_exact`, ties go to even. Otherwise the value is
+// an approximation itself, and either way will do.
 Expr saturated_code(Code code, const Expr &steps, bool is_exact);
 Expr code_in_range(Code code, const Expr &steps, bool is_exact);  // with nothing to saturate
 

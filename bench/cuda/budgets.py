@@ -36,7 +36,7 @@ class Cost:
 
 
 def bytes_moved(path: list[Instruction], vector: int) -> int:
-    """By wide loads, and by stores of at least four bits for each element. That leaves out scales."""
+    """By wide loads, and by stores of four bits or more for each element, which omits scales."""
     sizes = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "64": 8, "128": 16}
     moved = 0
     for each in path:

@@ -76,9 +76,9 @@ Expr col_stride(const Parameter &operand) {
 Stmt with_live_rows(const Stmt &body, const ExtraOperand &counts) {
   const Expr rows = variable("rows");
   const Expr counted = max(first_element(counts), 0) - variable("first_row");
-  return LetStmt::make("all_rows", rows,
-                       LetStmt::make("rows", either(is_present(counts), min(counted, rows), rows),
-                                     body));
+  return LetStmt::make(
+      "all_rows", rows,
+      LetStmt::make("rows", either(is_present(counts), min(counted, rows), rows), body));
 }
 
 Stmt with_optional_weights(const Stmt &body, const ExtraOperand &weights) {
@@ -111,15 +111,14 @@ Stmt in_groups(const Stmt &body, const std::vector<Parameter> &operands, int cod
   const ScaleLayout<Expr> layout{variable("scale_row_stride"), variable("scale_group_stride"),
                                  variable("tile_mask"), variable("word_mask")};
   const Expr is_padding_row = variable("all_rows") <= row && row < variable("row_threads");
-  const Expr is_stored = variable("thread_x") == 0 && group < variable("padded_groups") &&
-                         (is_live || is_padding_row);
+  const Expr is_stored =
+      variable("thread_x") == 0 && group < variable("padded_groups") && (is_live || is_padding_row);
   Stmt code = replace_named<Store>(shift.mutate(body), scale, [&](const Store &computed) {
     const Expr value = select(is_live && group < variable("groups"), load_local(scale, scales.type),
                               make_zero(scales.type));
-    return Block::make(&computed,
-                       IfThenElse::make(is_stored, Store::make(scales.name, value,
-                                                               layout.index(row, group), {},
-                                                               const_true(), {})));
+    return Block::make(&computed, IfThenElse::make(is_stored, Store::make(scales.name, value,
+                                                                          layout.index(row, group),
+                                                                          {}, const_true(), {})));
   });
   const Expr cols = clamp(variable("cols") - first_col, 0, variable("group_cols"));
   code = LetStmt::make("cols", select(is_live, cols, 0), code);

@@ -118,7 +118,8 @@ Stmt with_partial_sums(const Stmt &body, const Parameter &output, int lanes) {
   return inside_lets(body, [&](const Stmt &loops) {
     const Stmt code = Block::make(
         {IfThenElse::make(variable("continues") != 0, store_local("running_sum", before)),
-         replace_named<Store>(loops, name, [&](const Store &term) { return running.add(term.value); }),
+         replace_named<Store>(loops, name,
+                              [&](const Store &term) { return running.add(term.value); }),
          Store::make(name, running.total(), index, output, const_true(lanes), {})});
     return IfThenElse::make(variable("thread_x") < variable("col_threads") &&
                                 variable("thread_y") < variable("row_threads"),
@@ -133,14 +134,14 @@ Stmt with_row_sums(const Stmt &body, const Parameter &output) {
     const Expr all = Variable::make(terms.value.type(), "terms");
     std::vector<Stmt> additions(all.type().lanes());
     for (int lane = 0; Stmt &addition : additions)
-      addition = running.add(all.type().is_scalar() ? all : Shuffle::make_extract_element(all, lane++));
+      addition =
+          running.add(all.type().is_scalar() ? all : Shuffle::make_extract_element(all, lane++));
     return LetStmt::make("terms", terms.value, Block::make(additions));
   };
-  const Stmt store =
-      IfThenElse::make(variable("thread_x") == 0 && variable("thread_y") < variable("rows"),
-                       Store::make(name, Variable::make(Float(32), "row_sum"),
-                                   variable("thread_y") * variable(name + ".stride.1"), output,
-                                   const_true(), {}));
+  const Stmt store = IfThenElse::make(
+      variable("thread_x") == 0 && variable("thread_y") < variable("rows"),
+      Store::make(name, Variable::make(Float(32), "row_sum"),
+                  variable("thread_y") * variable(name + ".stride.1"), output, const_true(), {}));
   return inside_lets(body, [&](const Stmt &loops) {
     return running.around(Block::make(
         replace_named<Store>(loops, name, add_lanes),

@@ -11,8 +11,8 @@ namespace {
 
 enum GroupOperand : uint8_t { kCodes = kWeightsOperand + 1, kScales };
 
-constexpr int64_t kBlock = 3072;  // values that stay in the first-level cache between the kernels
-constexpr int64_t kWidestRow = 3072;  // whose values the stack can hold
+// The values that the stack holds, in the first-level cache, from one kernel to the next.
+constexpr int64_t kBlock = 3072;
 
 constexpr int kStagingBytes = 4 << 10;
 
@@ -115,18 +115,18 @@ class Groups {
   // The end of the row is kept on the stack. The rest is computed twice: for its largest magnitude,
   // which then joins the end as one more value, and again once the scale is known.
   void run_row_twice(int64_t row) {
-    const int64_t head = padded(call_.cols + 1 - kWidestRow);
+    const int64_t head = padded(call_.cols + 1 - kBlock);
     uint32_t largest = 0;
-    for (int64_t col = 0; col < head; col += kWidestRow) {
-      const int64_t cols = std::min(kWidestRow, head - col);
+    for (int64_t col = 0; col < head; col += kBlock) {
+      const int64_t cols = std::min(kBlock, head - col);
       compute_values(address(values_), {row, 1, col, cols}, 0);
       largest = std::max(largest, movers_.largest_magnitude(values_.data(), cols));
     }
     const Region end{row, 1, head, call_.cols - head};
-    pad(address(values_), 0, end.cols, kWidestRow);
+    pad(address(values_), 0, end.cols, kBlock);
     compute_values(address(values_), end, 0);
     values_.back() = std::bit_cast<float>(largest);
-    quantize(address(values_), address(codes_), 1, kWidestRow);
+    quantize(address(values_), address(codes_), 1, kBlock);
     store_codes(end, 0);
     store_scales({row, 1, 0, 1});
 
@@ -181,9 +181,9 @@ class Groups {
     }
   }
 
-  alignas(kCacheLine) std::array<float, kWidestRow> values_;
-  std::array<std::byte, kWidestRow> codes_;
-  alignas(kCacheLine) std::array<std::byte, kWidestRow / kGroupStep * sizeof(float)> scales_;
+  alignas(kCacheLine) std::array<float, kBlock> values_;
+  std::array<std::byte, kBlock> codes_;
+  alignas(kCacheLine) std::array<std::byte, kBlock / kGroupStep * sizeof(float)> scales_;
   const GroupKernels &kernels_;
   const Movers &movers_;
   Call call_;
@@ -203,7 +203,7 @@ void quantize_groups_on_cpu(const GroupKernels &kernels, const Call &call, const
   const int64_t blocks = divide_up(call.rows, block_rows) * across;
   settings.for_ranges(blocks, call.elements(), [&](int64_t first, int64_t last) {
     Groups groups(kernels, call, grouping, first_row);
-    if (grouping.cols > kWidestRow) return groups.run_wide_rows(first, last);
+    if (grouping.cols > kBlock) return groups.run_wide_rows(first, last);
     for (int64_t block = first; block < last; ++block) {
       const int64_t row = block / across * block_rows;
       const int64_t col = block % across * block_cols;

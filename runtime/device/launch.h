@@ -48,8 +48,8 @@ class LaunchPlan {
     const int64_t share = grouping_ != nullptr ? std::min(grouping_->cols, all_cols) : all_cols;
     if (together_ != 0 && most_cols < share) return SLUICE_ERROR_GROUP_TOO_WIDE;
     if (grouping_ != nullptr) {
-      const int64_t groups = steps_within_limit(grouping_->padded_groups,
-                                                std::max<int64_t>(grouping_->layout.group_stride, 1));
+      const int64_t groups = steps_within_limit(
+          grouping_->padded_groups, std::max<int64_t>(grouping_->layout.group_stride, 1));
       most_cols = std::min(groups * grouping_->cols, most_cols < all_cols ? most_cols : INT64_MAX);
       all_rows = grouping_->padded_rows;
       all_cols = grouping_->padded_groups * grouping_->cols;
@@ -142,7 +142,8 @@ class LaunchPlan {
     }
     if (grouping_ != nullptr) aim_at_groups(arguments, batch, region);
     arguments.rows = static_cast<int32_t>(std::min(region.rows, call_.rows - region.row));
-    arguments.cols = static_cast<int32_t>(std::clamp<int64_t>(call_.cols - region.col, 0, region.cols));
+    arguments.cols =
+        static_cast<int32_t>(std::clamp<int64_t>(call_.cols - region.col, 0, region.cols));
     arguments.present = present_;
     arguments.first_row = static_cast<int32_t>(std::min<int64_t>(region.row, INT32_MAX));
     arguments.col_threads = static_cast<int32_t>(together_ != 0 ? together_ : across);

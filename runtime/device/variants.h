@@ -46,7 +46,8 @@ inline bool fits(const Op &op, Layout layout, const DeviceKernel &kernel, const 
 inline DeviceVariant choose_variant(const Op &op, const DeviceVariants &kernels, const Call &call,
                                     const DeviceMemory &memory) {
   const auto is_too_long_for = [&](DeviceVariant held) {
-    return op.kind == OpKind::grouping && call.grouping->cols > int64_t{kernels[held].tile} * kernels[held].block_threads;
+    return op.kind == OpKind::grouping &&
+           call.grouping->cols > int64_t{kernels[held].tile} * kernels[held].block_threads;
   };
   const DeviceVariant in_layout =
       is_too_long_for(kWideInLayout) ? kLongRowsInLayout : kWideInLayout;

@@ -29,7 +29,7 @@ sluice_dtype result_dtype(sluice_dtype of_gate, handle wanted) {
 }
 
 struct Recipe {
-  sluice_dtype codes, scales;  // the latter is 0 if none are computed
+  sluice_dtype codes, scales;  // the latter is SLUICE_NO_DTYPE if none are computed
   sluice_scaling scaling;
   sluice_scale_layout layout;
 };
@@ -98,7 +98,6 @@ class Fused : public Gated {
 
   void run(const auto &kernel) { Call::run(needs_rows_ ? collapse_rows : collapse, kernel); }
 
-  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): a dtype of 0 marks an absent view
   sluice_swiglu_options options{.gating = &gating_};
 
  private:
@@ -194,7 +193,7 @@ object fused_swiglu_quantize(handle gate, handle up, handle weights, handle coun
   call.options.scaling = recipe.scaling;
   call.options.scale_layout = recipe.layout;
 
-  const bool has_scales = recipe.scales != 0;
+  const bool has_scales = recipe.scales != SLUICE_NO_DTYPE;
   if (has_scales && call[0].shape.empty()) checks().attr("scales_shape")(gate, 0);
   // NumPy has no type for two FP4 codes, so they are uint8 in both frameworks.
   const bool is_fp4 = recipe.codes == SLUICE_U8;
