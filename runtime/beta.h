@@ -16,7 +16,7 @@ struct Channels {
 
 // One value, one for each column, or one for each of a cycle of rows.
 inline sluice_status expect_beta(const sluice_input &beta, const sluice_input &x) {
-  if (dtype_of(beta) != SLUICE_F32) return SLUICE_ERROR_BETA_TENSOR;
+  if (dtype_code(beta) != SLUICE_F32) return SLUICE_ERROR_BETA_TENSOR;
   const bool by_col = beta.rows == 1 && beta.cols == x.cols;
   const bool by_row = beta.cols == 1 && (beta.rows == 0 ? x.rows == 0 : x.rows % beta.rows == 0);
   return by_col || by_row ? SLUICE_OK : SLUICE_ERROR_BETA_TENSOR;

@@ -15,7 +15,7 @@ struct sluice_context {
   sluice::CpuSettings cpu;
   bool fast = false;
   // These run in place of the called op's kernels: a tuner's candidate, or a custom op's own.
-  const sluice::CpuKernels *trial_kernels = nullptr;
+  const sluice::CpuKernels *other_kernels = nullptr;
 
   [[nodiscard]] sluice::TargetChoice cpu_target() const {
     return forced_target.is_made() ? forced_target : sluice::default_target();

@@ -31,8 +31,8 @@ sluice_status CustomKernels::bind(sluice_context &settings, Op &bound) const {
   }
   const TargetChoice target = settings.cpu_target();
   if (target.status() != SLUICE_OK) return target.status();
-  if (settings.trial_kernels == nullptr) settings.trial_kernels = on_cpu(target.index());
-  return settings.trial_kernels == nullptr ? SLUICE_ERROR_UNKNOWN_TARGET : SLUICE_OK;
+  if (settings.other_kernels == nullptr) settings.other_kernels = on_cpu(target.index());
+  return settings.other_kernels == nullptr ? SLUICE_ERROR_UNKNOWN_TARGET : SLUICE_OK;
 }
 
 }  // namespace sluice

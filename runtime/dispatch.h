@@ -98,7 +98,7 @@ class Executor {
  private:
   [[nodiscard]] const CpuVariants &variants(const Op &op, size_t target, int type_index) const {
     const CpuKernels &kernels =
-        settings.trial_kernels != nullptr ? *settings.trial_kernels : op.cpu_kernels[target];
+        settings.other_kernels != nullptr ? *settings.other_kernels : op.cpu_kernels[target];
     const bool is_fast =
         settings.fast && type_index == 0 && kernels[kFastF32][kDense][kSmall].run != nullptr;
     return kernels[is_fast ? kFastF32 : type_index];
@@ -122,7 +122,7 @@ template <size_t Inputs, size_t Outputs>
 [[gnu::always_inline]] inline sluice_status dispatch(const sluice_context *context, const Op &op,
                                                      const Views<Inputs, Outputs> &views,
                                                      std::span<const float> parameters = {}) {
-  const int dtype = dtype_of(*views.inputs[0]);
+  const int dtype = dtype_code(*views.inputs[0]);
   if (SLUICE_F32 <= dtype && dtype <= SLUICE_BF16 &&
       Executor(context).run_if_short(op, views, parameters)) [[likely]] {
     return SLUICE_OK;

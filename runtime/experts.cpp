@@ -8,8 +8,9 @@ sluice_status ExpertCall::expect_counts(const sluice_input &gate) const {
   if (!has_counts()) return SLUICE_OK;
   const sluice_input &counts = options_.counts;
   const bool divides = counts.rows == 0 ? gate.rows == 0 : gate.rows % counts.rows == 0;
-  return dtype_of(counts) == SLUICE_I32 && counts.cols == 1 && divides ? SLUICE_OK
-                                                                       : SLUICE_ERROR_COUNTS_TENSOR;
+  return dtype_code(counts) == SLUICE_I32 && counts.cols == 1 && divides
+             ? SLUICE_OK
+             : SLUICE_ERROR_COUNTS_TENSOR;
 }
 
 sluice_status ExpertCall::expect_given_scale() const {

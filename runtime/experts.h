@@ -15,7 +15,7 @@ enum BackwardView : uint8_t { kDyView = kGivenScale, kDgate = kResult, kDup, kDw
 
 // One that has data is no absent view, but one whose dtype was forgotten.
 inline bool is_given(const auto &view) {
-  return dtype_of(view) != SLUICE_NO_DTYPE || view.data != nullptr;
+  return dtype_code(view) != SLUICE_NO_DTYPE || view.data != nullptr;
 }
 
 inline bool gives_scale(const sluice_swiglu_options &options) {

@@ -45,19 +45,19 @@ inline int as_integer(const auto &enumerator) {
   return value;
 }
 
-inline int dtype_of(const auto &view) { return as_integer(view.dtype); }
+inline int dtype_code(const auto &view) { return as_integer(view.dtype); }
 
 inline bool is_valid_scale(float scale) { return scale > 0 && std::isfinite(scale); }
 
 inline sluice_status expect_form(const auto &view, int dtype, int64_t rows, int64_t cols) {
-  if (dtype_of(view) != dtype) return SLUICE_ERROR_DTYPE_MISMATCH;
+  if (dtype_code(view) != dtype) return SLUICE_ERROR_DTYPE_MISMATCH;
   return view.rows == rows && view.cols == cols ? SLUICE_OK : SLUICE_ERROR_SHAPE_MISMATCH;
 }
 
 // `model` is of a type that arithmetic is done on.
 inline sluice_status expect_like(const auto &view, const sluice_input &model) {
-  if (dtype_of(model) > SLUICE_BF16) return SLUICE_ERROR_UNSUPPORTED_DTYPE;
-  return expect_form(view, dtype_of(model), model.rows, model.cols);
+  if (dtype_code(model) > SLUICE_BF16) return SLUICE_ERROR_UNSUPPORTED_DTYPE;
+  return expect_form(view, dtype_code(model), model.rows, model.cols);
 }
 
 namespace validation {
@@ -73,7 +73,7 @@ inline int type_index(const sluice_input &first) {
 }
 
 inline sluice_status check_fields(const auto &view) {
-  const int dtype = dtype_of(view);
+  const int dtype = dtype_code(view);
   if (dtype < SLUICE_F32 || dtype > SLUICE_I32) return SLUICE_ERROR_UNKNOWN_DTYPE;
   if ((view.rows | view.cols) < 0) return SLUICE_ERROR_NEGATIVE_SHAPE;
   if ((view.row_stride | view.col_stride) < 0) return SLUICE_ERROR_NEGATIVE_STRIDE;

@@ -2,13 +2,7 @@
 # Checks, on scratch copies of the checkout, what `make clean` removes, which paths `make` refuses,
 # and that a clone keeps its line ends.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-fail() {
-  echo "$1" >&2
-  exit 1
-}
+source "$(dirname "$0")/scratch.sh"
 # Nothing in the caller's environment may point these commands outside the scratch folder.
 isolated() { env -i PATH="$PATH" HOME="$work" "$@"; }
 enter_copy() {

@@ -3,17 +3,11 @@
 set -euo pipefail
 cmake=$1 build=$2 cc=$3
 shift 3
-examples=$(cd "$(dirname "$0")/../examples" && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+source "$(dirname "$0")/scratch.sh"
 cd "$work"
-fail() {
-  echo "$1" >&2
-  exit 1
-}
 
 "$cmake" --install "$build" --prefix "$work" >/dev/null
-cp "$examples/llama_swiglu.c" .
+cp "$root/examples/llama_swiglu.c" .
 "$cc" -std=c99 -pedantic -Wall -Werror -Iinclude llama_swiglu.c lib/libsluice.a -lpthread -ldl -o llama
 env -u SLUICE_TARGET ./llama
 
@@ -30,7 +24,7 @@ symbols=$(nm --extern-only lib/*.a)
 [[ $(nm llama) != *sluice_kernel_silu* ]] || fail "a program links kernels that it does not call"
 
 if [[ -f lib/libsluice_cuda.a && -f lib/libsluice_opencl.a ]]; then
-  "$cc" -std=c99 -pedantic -Wall -Werror -Iinclude "$examples/../tests/missing_driver.c" \
+  "$cc" -std=c99 -pedantic -Wall -Werror -Iinclude "$root/tests/missing_driver.c" \
     lib/libsluice_cuda.a lib/libsluice_opencl.a lib/libsluice.a -lpthread -ldl -o missing_driver
   for driver in libcuda.so.1 libOpenCL.so.1; do "$cc" -shared -x c /dev/null -o "$driver"; done
   LD_LIBRARY_PATH=$work ./missing_driver || fail "a missing driver was not reported"

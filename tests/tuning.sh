@@ -4,16 +4,11 @@
 # it quick.
 set -euo pipefail
 build=$1
-cd "$(dirname "$0")/.."
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+source "$(dirname "$0")/scratch.sh"
+cd "$root"
 mkdir "$work/tuned"
 target=baseline
 export PYTHONPATH=compiler:bench/sweep
-fail() {
-  echo "$1" >&2
-  exit 1
-}
 tune() {
   python tuner/tune.py --probe "$build/tuner/sluice_probe" \
     --work "$build/tune" --out "$work/tuned" --ops swiglu --types f32,bf16 --classes small,medium "$@"

@@ -53,7 +53,7 @@ void Candidate::load_on_cpu(const Subject &subject, std::istream &entry) {
   CpuRoles &roles = kernels_[subject.type.dtype - 1][kDense];
   roles[kLarge] = kernel;
   if (!kernel.streams) roles[kSmall] = roles[kMedium] = kernel;
-  context_.get()->trial_kernels = &kernels_;
+  context_.get()->other_kernels = &kernels_;
 }
 
 void Candidate::load_on_device(const Subject &subject, std::istream &entry) {

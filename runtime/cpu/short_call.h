@@ -34,7 +34,7 @@ class ShortCall {
       operands_[i].address = data + view.offset * size_;
       operands_[i].row_stride = 0;
       // Small values rule out null data, negative fields and overflow.
-      return dtype_of(view) == dtype_of(first) && view.rows == first.rows &&
+      return dtype_code(view) == dtype_code(first) && view.rows == first.rows &&
              view.cols == first.cols && view.col_stride == 1 &&
              ((data - 1) | view.offset | view.row_stride) >> 56 == 0;
     };

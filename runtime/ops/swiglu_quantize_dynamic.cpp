@@ -21,13 +21,13 @@ constexpr std::array<Format, 5> kFormats{{
 // Null if there is none.
 const Format *format_of(const sluice_output &q, const sluice_output &scales) {
   const auto *found = std::ranges::find_if(kFormats, [&](const Format &format) {
-    return format.codes == dtype_of(q) && format.scales == dtype_of(scales);
+    return format.codes == dtype_code(q) && format.scales == dtype_code(scales);
   });
   return found == kFormats.end() ? nullptr : found;
 }
 
 sluice_status expect_codes(const sluice_output &q, const sluice_input &gate) {
-  if (std::ranges::count(kFormats, dtype_of(q), &Format::codes) == 0)
+  if (std::ranges::count(kFormats, dtype_code(q), &Format::codes) == 0)
     return SLUICE_ERROR_UNSUPPORTED_DTYPE;
   return expect_form(q, q.dtype, gate.rows,
                      gate.cols - (q.dtype == SLUICE_FP4_E2M1X2 ? gate.cols / 2 : 0));

@@ -7,9 +7,9 @@ sluice_status sluice::swiglu_with_given_scale(const sluice_context *context,
   ExpertCall fused(context, options);
   sluice_status status = fused.accept(gate, up, q, kNoOutput, [&](size_t i) {
     if (i == kScales) return SLUICE_OK;
-    if (dtype_of(q) != SLUICE_FP8_E4M3 && dtype_of(q) != SLUICE_I8)
+    if (dtype_code(q) != SLUICE_FP8_E4M3 && dtype_code(q) != SLUICE_I8)
       return SLUICE_ERROR_UNSUPPORTED_DTYPE;
-    return expect_form(q, dtype_of(q), gate.rows, gate.cols);
+    return expect_form(q, dtype_code(q), gate.rows, gate.cols);
   });
   if (status == SLUICE_OK) status = fused.use_given_scale();
   if (status != SLUICE_OK) return status;

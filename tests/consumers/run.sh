@@ -4,14 +4,8 @@
 set -euo pipefail
 build=$1
 shift
-root=$(cd "$(dirname "$0")/../.." && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+source "$(dirname "$0")/../scratch.sh"
 cd "$work"
-fail() {
-  echo "$1" >&2
-  exit 1
-}
 consume() {
   cmake -S source -B "$1" -G Ninja --log-level=WARNING "${@:2}" >log && cmake --build "$1" >log || fail "$(cat log)"
   "$1/llama" 4

@@ -33,6 +33,17 @@ class Cuda : public ::testing::Test {
     EXPECT_EQ(found, std::vector<float>(kCount, value));
   }
 
+  // An instance of the graph of one call.
+  static void *captured(CudaGpu &gpu, const std::function<sluice_status()> &call) {
+    void *graph = nullptr;
+    void *instance = nullptr;
+    cu("cuStreamBeginCapture_v2", gpu.stream, 0);
+    EXPECT_EQ(call(), SLUICE_OK);
+    cu("cuStreamEndCapture", gpu.stream, &graph);
+    cu("cuGraphInstantiateWithFlags", &instance, graph, 0ULL);
+    return instance;
+  }
+
   std::unique_ptr<Backend> backend;
 };
 
@@ -63,15 +74,11 @@ TEST_F(Cuda, AGraphFollowsAScaleInMemory) {
   const Gpu::Memory scale = filled(gpu, 1);
   const Gpu::Memory codes = gpu.allocate(1);
   const sluice_input view = sluice_dense_input(x.get(), SLUICE_F32, 1, 1);
-  void *graph = nullptr;
-  void *instance = nullptr;
-  cu("cuStreamBeginCapture_v2", gpu.stream, 0);
-  EXPECT_EQ(sluice_swiglu_quantize_indirect(gpu.context(), view, view, nullptr,
-                                            sluice_dense_input(scale.get(), SLUICE_F32, 1, 1),
-                                            sluice_dense_output(codes.get(), SLUICE_I8, 1, 1)),
-            SLUICE_OK);
-  cu("cuStreamEndCapture", gpu.stream, &graph);
-  cu("cuGraphInstantiateWithFlags", &instance, graph, 0ULL);
+  void *instance = captured(gpu, [&] {
+    return sluice_swiglu_quantize_indirect(gpu.context(), view, view, nullptr,
+                                           sluice_dense_input(scale.get(), SLUICE_F32, 1, 1),
+                                           sluice_dense_output(codes.get(), SLUICE_I8, 1, 1));
+  });
   for (const float value : {64.0F, 512.0F}) {
     gpu.upload(scale.get(), &value, sizeof value);
     cu("cuGraphLaunch", instance, gpu.stream);
@@ -88,14 +95,10 @@ TEST_F(Cuda, AGraphFollowsCountsInMemory) {
   const Gpu::Memory counts = filled(gpu, 0);
   const sluice_input view = sluice_dense_input(x.get(), SLUICE_F32, kCount, 1);
   const sluice_swiglu_options options{.counts = sluice_dense_input(counts.get(), SLUICE_I32, 1, 1)};
-  void *graph = nullptr;
-  void *instance = nullptr;
-  cu("cuStreamBeginCapture_v2", gpu.stream, 0);
-  EXPECT_EQ(sluice_fused_swiglu(gpu.context(), view, view, &options,
-                                sluice_dense_output(y.get(), SLUICE_F32, kCount, 1)),
-            SLUICE_OK);
-  cu("cuStreamEndCapture", gpu.stream, &graph);
-  cu("cuGraphInstantiateWithFlags", &instance, graph, 0ULL);
+  void *instance = captured(gpu, [&] {
+    return sluice_fused_swiglu(gpu.context(), view, view, &options,
+                               sluice_dense_output(y.get(), SLUICE_F32, kCount, 1));
+  });
   for (const int32_t count : {5, 1000}) {
     gpu.upload(counts.get(), &count, sizeof count);
     cu("cuGraphLaunch", instance, gpu.stream);

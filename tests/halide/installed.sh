@@ -3,14 +3,8 @@
 # them. Then tunes the custom ops, and runs those again.
 set -euo pipefail
 build=$1
-root=$(cd "$(dirname "$0")/../.." && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+source "$(dirname "$0")/../scratch.sh"
 cd "$work"
-fail() {
-  echo "$1" >&2
-  exit 1
-}
 quietly() { "$@" >log 2>&1 || fail "$(cat log)"; }
 configure() { cmake -S "$1" -B "$1/build" -G Ninja -DCMAKE_PREFIX_PATH="$work/sluice" "${@:2}"; }
 
