@@ -21,7 +21,12 @@ foreach(layer sluice_halide sluice_compiler sluice_op_generators)
   target_link_libraries(${layer} PRIVATE "$<BUILD_LOCAL_INTERFACE:sluice_internal>")
   # Their time is spent inside Halide, so optimising them would only slow the build.
   target_compile_options(${layer} PRIVATE -O0)
+  # Each file would spend most of its time on the same templates.
+  set_target_properties(${layer} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endforeach()
+# Every target's file uses the same names.
+file(GLOB target_sources "${root}/schedules/targets/*.cpp")
+set_source_files_properties(${target_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 target_link_libraries(sluice_halide PUBLIC Halide::Halide)
 target_include_directories(sluice_halide PUBLIC

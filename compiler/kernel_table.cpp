@@ -19,9 +19,14 @@ bool changes_type(const KernelSpec &kernel, const OpPipeline &op) {
   return op.output.types()[0] != op.operands[0].type() || kernel.op->name.ends_with("_to_f32");
 }
 
-// Only outputs as large as the inputs are worth it.
-bool may_stream(const KernelSpec &kernel, const OpPipeline &op) {
-  return kernel.op->kind != OpKind::summing && !changes_type(kernel, op);
+// On narrower registers, only the simplest ops wait for memory.
+bool is_quick(const CpuTarget &target) { return target.register_bytes() > 16; }
+
+// Only outputs as large as the inputs are worth it, and each kernel lengthens the build.
+bool may_stream(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget &target) {
+  if (kernel.op->kind == OpKind::summing || changes_type(kernel, op)) return false;
+  if (kernel.op->kind == OpKind::elementwise) return true;
+  return is_quick(target) && (kernel.layout == kDense || !op.has_input("weights"));
 }
 
 Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget &target) {
@@ -38,11 +43,11 @@ Schedule untuned(const KernelSpec &kernel, const OpPipeline &op, const CpuTarget
   if (has_groups(kernel.op->kind)) return {kGroupStep};
   if (kernel.role == kEdge) return {std::min(lanes, schedule.vector)};
   // A role follows from the result's size, which says little of the inputs to such a SwiGLU.
-  if (target.streams && op.has_input("gate") && changes_type(kernel, op))
+  if (target.streams && is_quick(target) && op.has_input("gate") && changes_type(kernel, op))
     schedule.prefetch = kPrefetchBytes / 2;
   if (kernel.role == kLarge && kernel.op->kind == OpKind::summing)
     schedule.prefetch = kPrefetchBytes;
-  if (kernel.role != kLarge || !target.streams || !may_stream(kernel, op)) return schedule;
+  if (kernel.role != kLarge || !target.streams || !may_stream(kernel, op, target)) return schedule;
   // Half a cache line at a time would leave the write-combining buffers part full.
   schedule = schedule.widened_to(kCacheLine / storage_type(element).bytes());
   // Memory sets the speed of an op with several inputs, and a long tile would reach it in bursts.

@@ -14,7 +14,7 @@ from typing import Any
 FORMAT = "sluice-tuning"
 VERSION = 2
 # A weight changes little in a CPU's loop, so these ops lend their winners to their weighted forms.
-WITH_WEIGHTS = re.compile(r"(general_)?swiglu(_backward)?/(f32|f16|bf16)/")
+WITH_WEIGHTS = re.compile(r"(general_)?swiglu/(f32|f16|bf16)/")
 MAX_FILE_BYTES = 1 << 20
 DEVICES = ("cuda", "opencl")
 

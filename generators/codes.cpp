@@ -7,8 +7,6 @@ namespace {
 
 using Halide::reinterpret;
 
-constexpr int kMantissaBits = 23;
-constexpr int kExponentMask = 0x7f800000;
 // Adding this rounds to an integer, and leaves it in the low bits.
 constexpr float kRounder = 0x1.8p23F;
 

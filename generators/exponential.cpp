@@ -16,7 +16,6 @@ constexpr float kLog2eHigh = std::numbers::log2e_v<float>;
 constexpr auto kLog2eLow = static_cast<float>(std::numbers::log2e - double{kLog2eHigh});
 constexpr float kLn2High = 0x1.62e4p-1F;
 constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - double{kLn2High});
-constexpr int kMantissaBits = 23;
 constexpr float kExponentBias = 127;
 
 const ExponentialFit &fit_of(ExponentialShape shape) {

@@ -84,7 +84,7 @@ Expr magnitude(const Expr &value) { return Halide::reinterpret<float>(magnitude_
 Expr with_plain_nan(const Expr &value) {
   using Halide::reinterpret;
   return reinterpret<float>(
-      select(0x7f800000 < magnitude_bits(value), 0x7fc00000, reinterpret<int32_t>(value)));
+      select(kExponentMask < magnitude_bits(value), 0x7fc00000, reinterpret<int32_t>(value)));
 }
 
 Expr magnitude_bits(const Expr &stored) {

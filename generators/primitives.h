@@ -14,6 +14,10 @@ namespace sluice {
 
 using Halide::Expr;
 
+// Of an f32.
+inline constexpr int kMantissaBits = 23;
+inline constexpr int kExponentMask = 0x7f800000;
+
 enum class Element : uint8_t { f32, f16, bf16, byte };
 
 // 16-bit floats are stored as integers, because Halide's own conversions mishandle NaN.

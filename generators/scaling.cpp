@@ -9,8 +9,6 @@ namespace {
 using Halide::cast;
 using Halide::reinterpret;
 
-constexpr int kMantissaBits = 23;
-constexpr int kExponentMask = 0x7f800000;
 constexpr int kMantissaMask = 0x007fffff;
 constexpr int kExponentOfOne = 127;
 constexpr float kSmallestMaximum = 1e-10F;

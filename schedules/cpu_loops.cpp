@@ -31,7 +31,9 @@ constexpr int kRowsTogether = 16;  // so that short rows overlap their long redu
 
 // The widths that get code of their own.
 std::vector<int> group_widths(const OpPipeline &op) {
-  return op.is_nvfp4() ? std::vector{kNvfp4Group} : std::vector{32, 64, 128};
+  if (op.is_nvfp4()) return {kNvfp4Group};
+  // Formats with a byte for each scale are nearly always used in groups of 32.
+  return op.stage("scales").type().is_float() ? std::vector{32, 64, 128} : std::vector{32};
 }
 
 // Whether there are enough rows, of this width.  They must lie end to end.

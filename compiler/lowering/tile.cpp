@@ -58,6 +58,13 @@ Expr some_lanes(const Expr &expr, const Expr &first, int count, Rewrite &descend
   return Call::make(type, call->name, args, call->call_type);
 }
 
+bool only_stores(const Stmt &stmt) {
+  if (const auto *block = stmt.as<Block>())
+    return only_stores(block->first) && only_stores(block->rest);
+  if (const auto *let = stmt.as<LetStmt>()) return only_stores(let->body);
+  return stmt.as<Store>() != nullptr || is_no_op(stmt);
+}
+
 // Leaves only the lets and stores of each loop's first iteration.
 class FirstIterations : public IRMutator {
  protected:
@@ -76,9 +83,9 @@ Stmt Tile::rewrite_each(const Stmt &body, const TileCode &rewrite) {
     TileCode rewrite;
     using IRMutator::mutate;
     Stmt mutate(const Stmt &stmt) override {
-      Tile tile;
-      const bool is_tile = stmt.defined() && tile.absorb(stmt) && !tile.outputs_.empty();
-      return is_tile ? rewrite(tile) : IRMutator::mutate(stmt);
+      if (!stmt.defined() || !only_stores(stmt)) return IRMutator::mutate(stmt);
+      const Tile tile(stmt);
+      return tile.outputs_.empty() ? stmt : rewrite(tile);
     }
   } search;
   search.rewrite = rewrite;
@@ -87,9 +94,9 @@ Stmt Tile::rewrite_each(const Stmt &body, const TileCode &rewrite) {
 
 // Every stage is elementwise, so its first store shows what it does for any column.
 Tile Tile::inlined(const Stmt &loops, int lanes) {
-  Tile firsts;
-  if (!firsts.absorb(FirstIterations().mutate(loops)))
-    throw std::runtime_error("a tile's loops hold more than stores");
+  const Stmt stores = FirstIterations().mutate(loops);
+  if (!only_stores(stores)) throw std::runtime_error("a tile's loops hold more than stores");
+  const Tile firsts(stores);
   std::map<std::string, Expr> stored;
   Rewrite widen([&](const Expr &expr) {
     const auto *load = expr.as<Load>();
@@ -132,20 +139,28 @@ std::vector<Stmt> Tile::stores(const std::function<Expr(const Expr &)> &change) 
   return stores;
 }
 
-bool Tile::absorb(const Stmt &stmt) {
-  if (const auto *block = stmt.as<Block>()) return absorb(block->first) && absorb(block->rest);
-  if (const auto *let = stmt.as<LetStmt>()) {
-    if (!absorb(let->body)) return false;
-    const Expr value = substitute_in_all_lets(let->value);
-    *this = transform([&](const Expr &expr) { return graph_substitute(let->name, value, expr); });
-    return true;
+Tile::Tile(const Stmt &stores) {
+  Scope<Expr> lets;
+  absorb(stores, lets);
+}
+
+void Tile::absorb(const Stmt &stmt, Scope<Expr> &lets) {
+  const auto whole = [&](const Expr &expr) {
+    return Rewrite([&](const Expr &part) {
+             const auto *name = part.as<Variable>();
+             return name != nullptr && lets.contains(name->name) ? lets.get(name->name) : Expr();
+           })
+        .mutate(substitute_in_all_lets(expr));
+  };
+  if (const auto *block = stmt.as<Block>()) {
+    absorb(block->first, lets);
+    absorb(block->rest, lets);
+  } else if (const auto *let = stmt.as<LetStmt>()) {
+    const ScopedBinding binding(lets, let->name, whole(let->value));
+    absorb(let->body, lets);
+  } else if (const auto *store = stmt.as<Store>()) {
+    outputs_.push_back({stmt, whole(store->value), whole(store->index), whole(store->predicate)});
   }
-  const auto *store = stmt.as<Store>();
-  if (store == nullptr) return is_no_op(stmt);
-  outputs_.push_back({stmt, substitute_in_all_lets(store->value),
-                      substitute_in_all_lets(store->index),
-                      substitute_in_all_lets(store->predicate)});
-  return true;
 }
 
 Tile Tile::transform(const std::function<Expr(const Expr &)> &change) const {

@@ -18,6 +18,8 @@ class Tile {
   using Expr = Halide::Expr;
   using Stmt = Halide::Internal::Stmt;
 
+  Tile() = default;
+
   // Replaces every tile in a loop nest.
   static Stmt rewrite_each(const Stmt &body, const TileCode &rewrite);
 
@@ -52,8 +54,9 @@ class Tile {
     Expr value, index, predicate;
   };
 
-  // Takes the stores out of a statement, with its lets substituted. False if it is not a tile.
-  bool absorb(const Stmt &stmt);
+  // Takes the stores out of a statement that has nothing else, with its lets substituted.
+  void absorb(const Stmt &stmt, Halide::Internal::Scope<Expr> &lets);
+  explicit Tile(const Stmt &stores);
   [[nodiscard]] Tile simplified() const;
   [[nodiscard]] Tile slice(const Expr &first, int count) const;
   [[nodiscard]] Tile transform(const std::function<Expr(const Expr &)> &change) const;

@@ -90,7 +90,7 @@ Expr split_pairs(const Exprs &args) {
       {Shuffle::make_slice(args[0], 0, 2, half), Shuffle::make_slice(args[0], 1, 2, half)});
 }
 
-Expr join_pairs(const Exprs &args) {
+Expr rejoin_pairs(const Exprs &args) {
   const int half = args[0].type().lanes() / 2;
   return Shuffle::make_interleave({slice(args[0], 0, half), slice(args[0], half, half)});
 }
@@ -119,7 +119,7 @@ Selector select_paired_bf16(bool is_wanted, int lanes) {
       case Primitive::widen_bf16: return per_register(pair, args, widen_pairs);
       case Primitive::narrow_bf16: return per_register(pair, args, narrow_pairs);
       case Primitive::widen_f32: return per_register(pair, args, split_pairs);
-      case Primitive::narrow_f32: return per_register(pair, args, join_pairs);
+      case Primitive::narrow_f32: return per_register(pair, args, rejoin_pairs);
       default: return {};
     }
   };
