@@ -45,7 +45,9 @@ class InRegisters : public IRMutator {
                           mutate(stage->body));
   }
   Expr visit(const Load *load) override {
-    return load->name == stage_ ? load_local(stage_, load->type) : IRMutator::visit(load);
+    if (load->name != stage_) return IRMutator::visit(load);
+    if (load->type.lanes() != lanes_) throw std::runtime_error(stage_ + " is read in parts");
+    return load_local(stage_, load->type);
   }
   Stmt visit(const Store *store) override {
     return store->name == stage_ ? store_local(stage_, store->value) : IRMutator::visit(store);

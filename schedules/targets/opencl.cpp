@@ -49,10 +49,13 @@ Expr select_opencl(Bridge &bridge, Primitive which, const Exprs &args) {
   }
 }
 
-ThreadSchedule threads(OpKind /*kind*/, Element element, DeviceVariant variant) {
+ThreadSchedule threads(OpKind kind, Element element, DeviceVariant variant) {
   if (variant == kStrided) return {1, 1, kOpenClBlockThreads, 1};
   if (variant >= kWideOnCpu) return {kOpenClCpuLanes, 1, 512, 1};
-  const int vector = std::min(kOpenClCpuLanes / 2, kWideBytes / storage_type(element).bytes());
+  // Halide would read fewer than eight values in parts, to pair their FP4 codes.
+  const int vector =
+      has_groups(kind) ? 8
+                       : std::min(kOpenClCpuLanes / 2, kWideBytes / storage_type(element).bytes());
   return wide_threads(element, {.vector = vector, .block = kOpenClBlockThreads});
 }
 
