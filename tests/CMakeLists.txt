@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_library(sluice_suites OBJECT ${test_sources})
 target_link_libraries(sluice_suites PUBLIC sluice_test_support GTest::gtest_main)
-target_precompile_headers(sluice_suites PRIVATE <gtest/gtest.h>)
+set_target_properties(sluice_suites PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(sluice_suites PRIVATE -O1)
 
 add_executable(sluice_tests)
