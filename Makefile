@@ -57,7 +57,8 @@ generator: $(toolchain)/installed
 	$(configure)
 	$(compile) sluice_generate
 
-library: generator
+library: $(toolchain)/installed
+	$(configure)
 	$(compile) archives
 	cmake --install "$(build)"
 

@@ -19,7 +19,12 @@ if(SLUICE_PLATFORM MATCHES "^x86-64-")
     COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl")
 endif()
 set(SLUICE_RUNTIME_SOURCES ${runtime_sources} PARENT_SCOPE)
-sluice_add_archive(sluice sluice ${runtime_sources} ${cpu_kernel_files})
+# Apart from the kernels, so that it can be compiled while the generator is.
+add_library(sluice_runtime OBJECT ${runtime_sources})
+target_include_directories(sluice_runtime PRIVATE include)
+target_link_libraries(sluice_runtime PRIVATE sluice_internal)
+sluice_compile_as_runtime(sluice_runtime)
+sluice_add_archive(sluice sluice $<TARGET_OBJECTS:sluice_runtime> ${cpu_kernel_files})
 target_include_directories(sluice PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
 target_link_libraries(sluice PUBLIC -pthread ${CMAKE_DL_LIBS})
