@@ -9,12 +9,12 @@ namespace {
 
 constexpr uint32_t kFp8NaN = 0x7f;
 
-// The codes below `Count` stand for rising magnitudes, and the next bit is their sign.
-template <const ElementType &Format, uint32_t Count>
-uint32_t nearest_float(double value) {
-  static const auto values = [] {
+// The format's codes below `Count` stand for rising magnitudes, and the next bit is their sign.
+template <uint32_t Count>
+uint32_t nearest_float(const ElementType &format, double value) {
+  static const auto values = [&] {
     std::array<double, Count> all{};
-    for (uint32_t code = 0; code < Count; ++code) all[code] = code_value(Format, code);
+    for (uint32_t code = 0; code < Count; ++code) all[code] = code_value(format, code);
     return all;
   }();
   const double magnitude = std::abs(value);
@@ -43,8 +43,8 @@ double code_value(const ElementType &format, uint32_t code) {
 
 uint32_t nearest_code(const ElementType &format, double value) {
   if (std::isnan(value)) return format.dtype == SLUICE_FP8_E4M3 ? kFp8NaN : 0;
-  if (format.dtype == SLUICE_FP8_E4M3) return nearest_float<kFp8, kFp8NaN>(value);
-  if (format.dtype == SLUICE_FP4_E2M1X2) return nearest_float<kFp4, 8>(value);
+  if (format.dtype == SLUICE_FP8_E4M3) return nearest_float<kFp8NaN>(format, value);
+  if (format.dtype == SLUICE_FP4_E2M1X2) return nearest_float<8>(format, value);
   const double lowest = format.dtype == SLUICE_I8 ? -128 : 0;
   return static_cast<uint8_t>(std::lrint(std::clamp(value, lowest, lowest + 255)));
 }

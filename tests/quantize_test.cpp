@@ -187,7 +187,7 @@ TEST_P(Quantize, RandomShapesAndLayoutsOfBlocks) {
     const auto global_scale =
         static_cast<float>(std::exp(static_cast<double>(below(200)) / 10 - 10));
     FusedCase c = block_formats(1 + below(below(2) == 0 ? 2 : 20), cols, global_scale)[round % 3];
-    if (c.scale == 0 && below(4) == 0) c.scaling.group <<= 1 + below(2);
+    if (c.scale == 0 && below(4) == 0) c.scaling.group = below(2) == 0 ? 64 : 128;
     vary(c);
     expect_on_random_values(c, below(2) == 0 ? 0 : 0.01);
   }

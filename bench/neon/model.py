@@ -19,6 +19,18 @@ FAULTS = {
     "a call": re.compile(r"^blr? "),
     "scalar arithmetic": re.compile(r"^f(?!mov)\w+ [sdh]\d"),
 }
+# These have more loop invariants than registers, and may load a few from the stack. They may
+# store nothing there.
+SHORT_OF_REGISTERS = re.compile(
+    r"_(weighted_|swiglu_to_f32|general_swiglu_backward_with_result_f32)"
+)
+MOST_RELOADS = 2
+
+
+def without_reloads(name: str, path: list[str]) -> list[str]:
+    reloads = [line for line in path if re.match(r"ld\w+ .*\[sp\b", line)]
+    is_allowed = SHORT_OF_REGISTERS.search(name) and len(reloads) <= MOST_RELOADS
+    return [line for line in path if not (is_allowed and line in reloads)]
 
 
 def inner_loop(body: str) -> list[list[str]]:
@@ -86,7 +98,7 @@ def main() -> None:
         for name in dense
         for path in inner_loop(code[name])
         for fault, pattern in FAULTS.items()
-        if any(map(pattern.search, path))
+        if any(map(pattern.search, without_reloads(name, path)))
     }
     if faults or not dense:
         sys.exit("\n".join(sorted(faults)) or "there are no NEON kernels in these files")

@@ -37,10 +37,21 @@ Tile assuming(Tile tile, std::optional<Primitive> holds) {
 // Tests all the facts of one kind. Targets only select all_below.
 Stmt branch(const Tile &whole, Primitive kind, const Branching &how, const Stmt &then,
             const Stmt &otherwise) {
-  Expr passed;
+  std::vector<std::vector<Expr>> tests;
   for (const Expr &fact : whole.uses_of(kind)) {
     std::vector<Expr> args = fact.as<Call>()->args;
     if (kind == Primitive::all_above) std::swap(args[0], args[1]);
+    // Values with two limits need only the lower.
+    const auto same = std::ranges::find_if(
+        tests, [&](const std::vector<Expr> &test) { return graph_equal(test[0], args[0]); });
+    if (same == tests.end()) {
+      tests.push_back(args);
+    } else {
+      same->back() = simplify(min(same->back(), args[1]));
+    }
+  }
+  Expr passed;
+  for (const std::vector<Expr> &args : tests) {
     const Expr answer = primitive(Primitive::all_below, Bool(), args);
     passed = passed.defined() ? passed && answer : answer;
   }

@@ -32,7 +32,8 @@ struct FusedCase {
     return counts.empty() || row % rows < counts[row / rows];
   }
   [[nodiscard]] float scale_for(int64_t row) const {
-    return scales_by_expert ? scale * static_cast<float>(1 + row / rows) : scale;
+    const int64_t expert = row / rows;
+    return scales_by_expert ? scale * static_cast<float>(1 + expert) : scale;
   }
   [[nodiscard]] int64_t group_cols() const { return scaling.group == 0 ? cols : scaling.group; }
   [[nodiscard]] int64_t groups() const { return (cols + group_cols() - 1) / group_cols(); }
