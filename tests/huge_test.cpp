@@ -6,6 +6,13 @@ namespace {
 
 using Huge = BackendTest;
 
+// The splitting is the same for every CPU target, and baseline's kernels would take longest.
+std::vector<std::string> quick_backends() {
+  std::vector<std::string> names = backend_names();
+  if (cpu_target_names().size() > 1) std::erase(names, "baseline");
+  return names;
+}
+
 TEST_P(Huge, EveryPartIsComputedOnce) {
   if (std::getenv("SLUICE_TEST_EMULATED") != nullptr)
     GTEST_SKIP() << "it would take an emulator minutes";
@@ -40,7 +47,7 @@ TEST_P(Huge, TheGradientOfBetaKeepsItsAccuracy) {
 }
 
 // One type is enough, as the splitting is shared, and it keeps the test to 4 GiB.
-INSTANTIATE_TEST_SUITE_P(, Huge, one_type_on("bf16", backend_names()), backend_test_name);
+INSTANTIATE_TEST_SUITE_P(, Huge, one_type_on("bf16", quick_backends()), backend_test_name);
 
 }  // namespace
 }  // namespace sluice::testing
